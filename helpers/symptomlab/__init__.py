@@ -1,0 +1,1 @@
+"""The package behind *From Symptoms to Signals*: surveys to cases, and posts to symptoms."""

@@ -1,0 +1,1 @@
+"""From symptom surveys to daily case counts."""

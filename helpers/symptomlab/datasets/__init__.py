@@ -1,0 +1,1 @@
+"""Where data comes from: public files, the simulator, the corpus and users' tables."""

@@ -1,0 +1,1 @@
+"""From social posts to symptoms."""

@@ -1,0 +1,1 @@
+"""Executing, checking and rendering the book."""

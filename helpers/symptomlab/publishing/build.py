@@ -1,0 +1,114 @@
+"""Building the book: execute the chapters that changed, then render the site."""
+
+import hashlib
+import json
+import sys
+import time
+from collections.abc import Iterable
+from importlib.metadata import distributions
+from pathlib import Path
+
+from filelock import FileLock
+from nbformat import NotebookNode
+
+from symptomlab.datasets.public import fetch_all
+from symptomlab.errors import DataUnavailableError, InputError
+from symptomlab.paths import DATA, PACKAGE, PROJECT
+from symptomlab.publishing.execute import code_digest, execute, read_notebook, write_notebook
+from symptomlab.publishing.render import render
+
+
+def chapters(root: Path) -> list[Path]:
+    """The notebooks of the book at `root`, in reading order."""
+    found = sorted((root / "notebooks").glob("*.ipynb"))
+    if not found:
+        raise InputError(
+            f"{root.resolve()} has no notebooks/ folder of chapters. Run this in the book's folder."
+        )
+    return found
+
+
+def find_chapter(name: str) -> Path:
+    """A notebook by its path, or a chapter by the start of its name, such as `03`."""
+    if Path(name).is_file():
+        return Path(name)
+    known = chapters(Path() if Path("notebooks").is_dir() else PROJECT)
+    matches = [path for path in known if path.name.startswith(name)]
+    if len(matches) > 1:
+        matches = [path for path in matches if path.name.startswith(f"{name}_")]
+    if len(matches) != 1:
+        raise InputError(
+            f"{name!r} is neither a file nor one chapter. The chapters are: {', '.join(p.stem for p in known)}."
+        )
+    return matches[0]
+
+
+def available_dataset() -> str:
+    """`"real"` if the public data is here or can be downloaded; else `"practice"`, said aloud."""
+    try:
+        fetch_all()
+    except DataUnavailableError as error:
+        print(f"{error}\nBuilding the practice edition instead.", file=sys.stderr)
+        return "practice"
+    return "real"
+
+
+def build(root: Path, dataset: str | None = None) -> Path:
+    """Execute and render the book at `root`, and return the site's front page."""
+    paths = chapters(root)
+    dataset = dataset or available_dataset()
+    with FileLock(root / "_build" / "build.lock"):
+        notebooks = {path.name: executed(path, dataset) for path in paths}
+        return render(root, notebooks, practice=dataset == "practice")
+
+
+def refresh(paths: Iterable[Path]) -> None:
+    """Replace the outputs stored in chapters with those of a real-data run at the defaults."""
+    for path in paths:
+        write_notebook(executed(path, "real"), path)
+
+
+def executed(path: Path, dataset: str) -> NotebookNode:
+    """A chapter with outputs, from `_build/executed/` if nothing that it depends on has changed."""
+    source = read_notebook(path)
+    parameters = {} if dataset == "real" else {"dataset": dataset}
+    inputs = _digest_inputs(source, dataset)
+    kept = path.parent.parent / "_build" / "executed" / dataset / path.name
+    stamp = kept.with_suffix(".inputs")
+    if kept.exists() and stamp.exists() and stamp.read_text() == inputs:
+        print(f"{path.stem}: unchanged, skipped", file=sys.stderr)
+        return _with_text_of(source, read_notebook(kept))
+    started = time.perf_counter()
+    notebook = execute(path, parameters)
+    stamp.unlink(missing_ok=True)
+    write_notebook(notebook, kept)
+    stamp.write_text(inputs)
+    print(f"{path.stem}: executed in {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    return notebook
+
+
+def _digest_inputs(source: NotebookNode, dataset: str) -> str:
+    """Code, package, libraries and data. The public files' hashes are part of the package."""
+    libraries = sorted({f"{library.name} {library.version}" for library in distributions()})
+    digest = hashlib.sha256(json.dumps([code_digest(source), dataset, libraries]).encode())
+    for folder in (PACKAGE, DATA):
+        for file in sorted(folder.rglob("*")):
+            if file.suffix in (".py", ".csv", ".json", ".toml", ".txt", ".html"):
+                digest.update(file.relative_to(folder).as_posix().encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def _with_text_of(source: NotebookNode, earlier: NotebookNode) -> NotebookNode:
+    """Today's prose and tags around an earlier run of the same code."""
+    ran = [cell for cell in earlier.cells if cell.cell_type == "code"]
+    cells = []
+    for cell in source.cells:
+        cells.append(cell)
+        if cell.cell_type == "code":
+            done = ran.pop(0)
+            cell.update(outputs=done.outputs, execution_count=done.execution_count)
+            cell.metadata = done.metadata | {"tags": cell.metadata.get("tags", [])}
+            if ran and "injected-parameters" in ran[0].metadata.get("tags", []):
+                cells.append(ran.pop(0))
+    earlier.cells = cells
+    return earlier
