@@ -1,0 +1,184 @@
+"""Fine-tuning an encoder into a detector."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from tqdm import tqdm
+
+from symptomlab.errors import InputError
+from symptomlab.posts.adapters import FUSED, transformer_layers
+from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+from symptomlab.posts.detector import Detector, quietly
+from symptomlab.posts.methods import Objective
+from symptomlab.posts.network import MAIN, WINDOW, Network, best_device
+
+Tensors = Mapping[str, Tensor]
+_HEAD_RATE = 1e-3  # new layers start from nothing, and need larger steps than the encoder
+_ADAPTER_RATE = 1e-3
+_FUSION_RATE = 1e-4
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of a training run."""
+
+    encoder: str = "FacebookAI/roberta-base"
+    epochs: int = 3
+    batch_size: int = 32
+    learning_rate: float = 0.0
+    """0 means the usual rate for the encoder's width: 8e-5 for 768."""
+    auxiliary_weight: float = 0.05
+    seed: int = 0
+
+
+def multitask_loss(logits: Tensors, targets: Tensors, weight: float) -> Tensor:
+    """The symptoms' binary cross-entropy, plus `weight` times each attribute's cross-entropy."""
+    loss = binary_cross_entropy_with_logits(logits[MAIN], targets[MAIN])
+    for concept in logits:
+        if concept != MAIN:
+            loss = loss + weight * cross_entropy(logits[concept], targets[concept])
+    return loss
+
+
+def fine_tune(
+    posts: pd.DataFrame,
+    objective: Objective = "symptoms",
+    recipe: Recipe = Recipe(),  # noqa: B008  (frozen, so safe to share)
+    *,
+    labels: Sequence[str] = tuple(SYMPTOMS),
+    concepts: Sequence[str] = tuple(CONCEPTS),
+    progress: bool = False,
+) -> Detector:
+    """Train a detector on `posts`: `text`, and 1 or 0 for each of `labels`.
+
+    The multitask and fusion objectives also learn each column in `concepts`, as categories.
+    """
+    if recipe.epochs < 1 or recipe.batch_size < 1 or recipe.auxiliary_weight < 0:
+        raise InputError("Epochs and batch size must be at least 1, and the weight at least 0.")
+    targets = _targets(posts, labels, [] if objective == "symptoms" else concepts)
+    heads = {task: len(labels) if task == MAIN else int(t.max()) + 1 for task, t in targets.items()}
+    torch.manual_seed(recipe.seed)
+    tokenizer, encoder = _pretrained(recipe.encoder)
+    network = Network(encoder, heads, adapters=objective == "fusion").to(best_device())
+    # Starting from each label's base rate saves the first steps from learning that most are 0.
+    network.get_parameter(f"heads.{MAIN}.bias").data = targets[MAIN].mean(0).logit(1e-3)
+    tokens = tokenizer(
+        list(posts["text"]), truncation=True, max_length=WINDOW, split_special_tokens=True
+    )["input_ids"]
+    run = _Run(network, tokens, targets, recipe, np.random.default_rng(recipe.seed), progress)
+    if objective == "fusion":
+        run.train_adapters_then_fusion()
+    else:
+        run.train_encoder()
+    settings = {"objective": objective, "posts": len(posts), **asdict(recipe)}
+    return Detector(network, tokenizer, list(labels), settings)
+
+
+@dataclass
+class _Run:
+    network: Network
+    tokens: list[list[int]]
+    targets: Tensors
+    recipe: Recipe
+    rng: np.random.Generator
+    progress: bool
+
+    def train_encoder(self) -> None:
+        encoder = self.network.encoder
+        rate = self.recipe.learning_rate or _usual_rate(encoder.config.hidden_size)
+        # The embeddings and the lowest third of the layers stay frozen. They change least in
+        # fine-tuning, and leaving them out of the backward pass saves a third of the time.
+        layers = transformer_layers(encoder)
+        weights = list(layers[len(layers) // 3 :].parameters())
+        self._train("Fine-tuning", weights, rate, self.recipe.epochs, self._joint_loss)
+
+    def train_adapters_then_fusion(self) -> None:
+        """The encoder stays frozen. Each task trains its own adapters; then only the fusion learns."""
+        for task in self.targets:
+            epochs = self.recipe.epochs if task == MAIN else 1
+            self._train(
+                f"Adapter for {task}", self._activate(task), _ADAPTER_RATE, epochs, _loss_of(task)
+            )
+        self._train("Fusion", self._activate(FUSED), _FUSION_RATE, 1, _loss_of(MAIN))
+
+    def _activate(self, task: str) -> list[nn.Parameter]:
+        layers: Iterable[Any] = self.network.adapted
+        return [weight for layer in layers for weight in layer.activate(task).parameters()]
+
+    def _joint_loss(self, logits: Tensors, targets: Tensors) -> Tensor:
+        return multitask_loss(logits, targets, self.recipe.auxiliary_weight)
+
+    def _train(
+        self,
+        stage: str,
+        weights: list[nn.Parameter],
+        rate: float,
+        epochs: int,
+        loss: Callable[[Tensors, Tensors], Tensor],
+    ) -> None:
+        heads = list(self.network.heads.parameters())
+        self.network.requires_grad_(False).train()
+        for weight in (*weights, *heads):
+            weight.requires_grad_(True)
+        groups = [{"params": weights, "lr": rate}, {"params": heads, "lr": _HEAD_RATE}]
+        optimizer = torch.optim.AdamW(groups, fused=True)
+        batches = [batch for _ in range(epochs) for batch in self._batches()]
+        schedule = transformers.get_linear_schedule_with_warmup(
+            optimizer, len(batches) // 10, len(batches)
+        )
+        for batch in tqdm(batches, desc=stage, unit="batch", disable=not self.progress):
+            logits = self.network([self.tokens[row] for row in batch])
+            loss(logits, {task: values[batch] for task, values in self.targets.items()}).backward()
+            nn.utils.clip_grad_norm_(weights, 1.0)
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+
+    def _batches(self) -> list[np.ndarray]:
+        """One epoch's batches, each of posts of about the same length, in random order."""
+        lengths = np.array([len(post) for post in self.tokens])
+        order = np.argsort(lengths + self.rng.uniform(0, 2, len(lengths)))
+        batches = np.array_split(order, -(-len(order) // self.recipe.batch_size))
+        return [batches[number] for number in self.rng.permutation(len(batches))]
+
+
+def _usual_rate(width: int) -> float:
+    return 3e-5 if width > 768 else 8e-5 if width == 768 else 2e-4
+
+
+def _loss_of(task: str) -> Callable[[Tensors, Tensors], Tensor]:
+    criterion: Callable[..., Tensor] = (
+        binary_cross_entropy_with_logits if task == MAIN else cross_entropy
+    )
+    return lambda logits, targets: criterion(logits[task], targets[task])
+
+
+def _targets(posts: pd.DataFrame, labels: Sequence[str], concepts: Sequence[str]) -> Tensors:
+    if posts.empty:
+        raise InputError("There are no posts to train on.")
+    for column in ("text", *labels, *concepts):
+        if column not in posts or posts[column].isna().any():
+            raise InputError(f"Every training post needs a value in the column {column!r}.")
+    if not posts[list(labels)].isin([0, 1]).all(axis=None):
+        raise InputError("Labels must be 1 or 0.")
+    columns = {MAIN: posts[list(labels)].to_numpy(np.float32)}
+    columns |= {concept: pd.factorize(posts[concept], sort=True)[0] for concept in concepts}
+    return {task: torch.tensor(values, device=best_device()) for task, values in columns.items()}
+
+
+def _pretrained(name: str) -> tuple[Any, Any]:
+    try:
+        with quietly():
+            options = {"trust_remote_code": False}
+            encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options)
+            return transformers.AutoTokenizer.from_pretrained(name, **options), encoder
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The encoder {name!r} could not be loaded: {cause}") from error
