@@ -46,8 +46,9 @@ def find_header(readings: Mapping[str, Sequence[Row]], expect: Collection[str]) 
             usual = median_low(reaches[n + 1 :] or [reaches[n]])
             fits = reaches[n] >= usual and (usual > 1 or reaches[n] == 1 or n == 0)
             names = wanted.intersection(keys[n])
-            # A lone name that comes again further down is a value, as in a column of types.
-            recurs = n > 0 and len(names) == 1 and any(names & set(k) for k in keys[n + 1 :])
+            # A lone name that like rows also hold is a value, as in a column of types.
+            alike = (keys[m] for m in range(len(keys)) if m != n and reaches[m] == reaches[n])
+            recurs = n > 0 and len(names) == 1 and any(names & set(row) for row in alike)
             if names and not recurs:
                 named[Header(reading, position)] = (fits, len(names), -position)
             width = sum(map(bool, keys[n]))
