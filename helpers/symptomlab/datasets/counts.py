@@ -106,7 +106,7 @@ def join_by_week(counts: pd.DataFrame, signals: pd.DataFrame, weeks_start: bool)
 
 def _usual_date(reported: pd.DataFrame, regions: pd.Index) -> pd.Series:
     """For each region, a date on the weekday on which it (or else the file) most often reports."""
-    weekday = reported["date"].dt.dayofweek
+    weekday = reported["date"].dt.day_of_week
     usual = pd.crosstab(reported["region"], weekday).idxmax(axis=1)
     usual = usual.reindex(regions, fill_value=weekday.mode()[0])
     return pd.Timestamp("2001-01-01") + pd.to_timedelta(usual, unit="D")  # a Monday

@@ -35,7 +35,7 @@ def find_header(readings: Mapping[str, Sequence[Row]], expect: Collection[str]) 
     A row that holds expected names wins. Failing that, the first row as wide as those below it.
     """
     wanted = {name_key(name) for name in expect}
-    named: dict[Header, tuple[bool, int, int]] = {}
+    named: dict[Header, tuple[bool, int, bool, int]] = {}
     shaped: dict[Header, tuple[bool, int]] = {}
     for reading, rows in readings.items():
         filled = [position for position, row in enumerate(rows) if reach(row)]
@@ -50,7 +50,9 @@ def find_header(readings: Mapping[str, Sequence[Row]], expect: Collection[str]) 
             alike = (keys[m] for m in range(len(keys)) if m != n and reaches[m] == reaches[n])
             recurs = n > 0 and len(names) == 1 and any(names & set(row) for row in alike)
             if names and not recurs:
-                named[Header(reading, position)] = (fits, len(names), -position)
+                # A title can be an expected name too ("Cases"), but it does not head a grid.
+                grid = usual > 2 and reaches[n + 1 : n + 4] == [reaches[n]] * 3
+                named[Header(reading, position)] = (fits, len(names), grid, -position)
             width = sum(map(bool, keys[n]))
             if fits and not shape_found and 2 * width >= usual:
                 shape_found = True

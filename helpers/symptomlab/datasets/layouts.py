@@ -14,6 +14,7 @@ from symptomlab.datasets.regions import one_spelling
 from symptomlab.datasets.tables import find_column, read_table
 from symptomlab.errors import InputError
 
+MAX_REGION_DAYS = 5_000_000
 ONLY_REGION = "all"
 WIDE_VALUE = "value"
 
@@ -82,6 +83,8 @@ def read_layout(path: str | Path, hints: Hints) -> Layout:
     if date and (issue := find_column(table, "issue")) and "signal" in keys:
         keys["issue"] = parse_dates(table[issue], layout.source, hints.date_order, epiweeks=weeks)
     keys["region"], used = _regions(table.drop(columns=days), keys, hints, layout)
+    if date:
+        refuse_too_large(keys["region"], keys["date"], layout.source)
     _refuse_duplicates(keys, layout.source)
     if "issue" in keys:
         latest = keys.sort_values("issue").drop_duplicates(
@@ -98,10 +101,20 @@ def read_layout(path: str | Path, hints: Hints) -> Layout:
         _spread(keys, table[value], layout)
         _add_shared(keys, table[[n for n in others if n not in (signal, value)]], layout)
     else:
-        layout.keys = keys.reset_index(drop=True)
+        layout.keys = keys[["date", "region"]].reset_index(drop=True)
         layout.cells = {name: table[name] for name in others}
         layout.rows = dict.fromkeys(others, np.arange(len(keys)))
     return layout
+
+
+def refuse_too_large(regions: pd.Series, dates: pd.Series, source: str) -> None:
+    """Stop if a grid of every region and day would pass the limit, as a mistyped year can cause."""
+    count, days = regions.nunique(), (dates.max() - dates.min()).days + 1
+    if count * days > MAX_REGION_DAYS:
+        raise InputError(
+            f"{source} has {count:,} regions by {days:,} days ({dates.min():%Y-%m-%d} to "
+            f"{dates.max():%Y-%m-%d}); the limit is {MAX_REGION_DAYS:,} region-days."
+        )
 
 
 def listing(items: Sequence[object], most: int = 8) -> str:
@@ -248,6 +261,7 @@ def _melt(
     if days.has_duplicates:
         twins = list(cells.columns[days == days[days.duplicated()][0]])
         raise InputError(f"{source}: the columns {listing(twins)} are duplicates of one date.")
+    refuse_too_large(keys["region"], days.to_series(), source)
     long = keys.iloc[np.tile(np.arange(len(keys)), len(days))]
     values = pd.concat([cells[name] for name in cells])
     return long.assign(date=days.repeat(len(keys))), values.to_frame(WIDE_VALUE)

@@ -12,7 +12,7 @@ import pandas as pd
 
 
 def one_spelling(cells: pd.Series) -> pd.Series:
-    """Regions that differ only in case or spacing, all spelt in their commonest way."""
+    """Regions that differ only in case, spacing or a full stop, spelt in their commonest way."""
     cells = cells.str.strip()
     commonest: dict[str, str] = {}
     seen = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
@@ -52,7 +52,7 @@ def match_regions(
 
 
 def _text_key(region: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", region).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", region).casefold().split()).rstrip(".")
 
 
 def _number_key(region: str) -> str:

@@ -11,13 +11,18 @@ import pandas as pd
 from symptomlab.datasets import columns as names
 from symptomlab.datasets import counts
 from symptomlab.datasets.headers import name_key
-from symptomlab.datasets.layouts import WIDE_VALUE, Hints, Layout, listing, read_layout
+from symptomlab.datasets.layouts import (
+    WIDE_VALUE,
+    Hints,
+    Layout,
+    listing,
+    read_layout,
+    refuse_too_large,
+)
 from symptomlab.datasets.numerals import parse_numbers
 from symptomlab.datasets.regions import match_regions
 from symptomlab.datasets.tables import find_column
 from symptomlab.errors import InputError
-
-MAX_REGION_DAYS = 5_000_000
 
 _KEYS = ["region", "date"]
 _log = logging.getLogger(__name__)
@@ -60,7 +65,8 @@ def read_surveillance(
         measured, _ = _read_numbers(first, hints, None, _signals(first, hints, None))
         _, reported = _read_numbers(last, hints, chosen, [])
         measured, reported = _shared_regions(first, measured, last, reported)
-    _refuse_too_large(measured, reported, first.source)
+        dates = pd.concat([measured["date"], reported["date"]])
+        refuse_too_large(measured["region"], dates, f"{path} with {cases}")
 
     weekly = counts.weekly_regions(reported)
     if chosen is None:
@@ -113,6 +119,10 @@ def _count_columns(
         if name is None and not alone and len(likely) == 1:
             name = likely[0]
     if name is not None:
+        if not (cumulative or hints.cases_column) and name == total and "cum" in name.casefold():
+            raise InputError(f"{layout.source}: {name!r} is cumulative. Add --cumulative.")
+        if name not in (plain, hints.cases_column, WIDE_VALUE):
+            layout.notes.append(f"{layout.source}: the counts are taken from {name!r}.")
         hidden_by = plain if name == new and not hints.cases_column else None
         place = "the table" if layout.wide and name == WIDE_VALUE else repr(name)
         return _CountColumns(name, f"{layout.source}: {place}", hidden_by)
@@ -168,6 +178,11 @@ def _read_numbers(
         raise InputError(f"{layout.source}: {unusable[0]!r} is not a column of numbers.")
     if unusable:
         layout.notes.append(f"{layout.source}: left out as text or empty: {listing(unusable)}.")
+    if hints.signals is None and len(np.unique(cases)) > 10:
+        known = ~np.isnan(cases)
+        if copies := [n for n in signals if n in values and (values[n] == cases)[known].all()]:
+            layout.notes.append(f"{layout.source}: left out as copies of cases: {listing(copies)}.")
+            unusable += copies
     usable = pd.DataFrame({n: values[n] for n in signals if n not in unusable}, layout.keys.index)
     order = layout.keys.sort_values(_KEYS).index
     return layout.keys.join(usable).loc[order], layout.keys.assign(cases=cases).loc[order]
@@ -197,16 +212,6 @@ def _shared_regions(
         )
     reported = reported[reported["region"].isin(matched)]
     return measured, reported.assign(region=reported["region"].map(matched).astype("str"))
-
-
-def _refuse_too_large(measured: pd.DataFrame, reported: pd.DataFrame, source: str) -> None:
-    dates = pd.concat([measured["date"], reported["date"]])
-    regions, days = measured["region"].nunique(), (dates.max() - dates.min()).days + 1
-    if regions * days > MAX_REGION_DAYS:
-        raise InputError(
-            f"{source} has {regions:,} regions by {days:,} days ({dates.min():%Y-%m-%d} to "
-            f"{dates.max():%Y-%m-%d}); the limit is {MAX_REGION_DAYS:,} region-days."
-        )
 
 
 def _join(
