@@ -95,6 +95,7 @@ def show_table(
     formats: str | Mapping[Any, str | Callable[[Any], str]] | None = None,
     *,
     index: bool = True,
+    folded: bool = False,
 ) -> None:
     """Show a table under a caption. `formats` is one format string, or one for each column."""
     styled = (
@@ -127,6 +128,8 @@ def show_table(
     markup = styled.to_html(
         table_uuid=name, caption=html.escape(caption), table_attributes='class="dataframe"'
     )
+    if folded:
+        markup = f"<details><summary>Show all {len(table)} rows</summary>{markup}</details>"
     display(HTML(f'<div style="overflow-x: auto">{markup}</div>'))
 
 

@@ -9,7 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from symptomlab.cases.models import LEVELS, MODELS, NETWORK_EPOCHS, LevelModel, make_regressor
+from symptomlab.cases.models import (
+    LEVELS,
+    MODELS,
+    NETWORK_EPOCHS,
+    CarryForward,
+    LevelModel,
+    make_regressor,
+)
 from symptomlab.cases.scoring import mae, nmae, split_by_date
 from symptomlab.datasets.signals import SIGNALS
 from symptomlab.datasets.survey import load_survey
@@ -55,6 +62,12 @@ def _scores(cases: pd.Series, estimate: np.ndarray | pd.Series) -> dict[str, flo
     return {"mae": round(mae(cases, estimate), 4), "nmae": round(nmae(cases, estimate), 4)}
 
 
+def _run_baseline(days: int, split: float) -> pd.DataFrame:
+    train, test = split_by_date(load_survey(), split)
+    carried = CarryForward(days).fit(train, train["cases"]).predict(test)
+    return pd.DataFrame([_scores(test["cases"], carried)])
+
+
 def _run_classical(model: str, level: str, seed: int, split: float) -> pd.DataFrame:
     train, test = split_by_date(load_survey(), split)
     regressor = LevelModel(make_regressor(model, level, seed), level, SIGNALS)
@@ -88,6 +101,7 @@ def _network_plan() -> list[dict[str, Any]]:
 
 
 EXPERIMENTS = [
+    Experiment("survey_baseline", _run_baseline, lambda: [{"days": 7, "split": 0.8}]),
     Experiment("survey_classical", _run_classical, _classical_plan),
     Experiment("survey_networks", _run_network, _network_plan),
 ]

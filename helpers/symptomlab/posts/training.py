@@ -18,24 +18,12 @@ from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 from symptomlab.posts.detector import Detector, quietly
 from symptomlab.posts.methods import Objective
 from symptomlab.posts.network import MAIN, WINDOW, Network, best_device
+from symptomlab.posts.recipe import Recipe
 
 Tensors = Mapping[str, Tensor]
 _HEAD_RATE = 1e-3  # new layers start from nothing, and need larger steps than the encoder
 _ADAPTER_RATE = 1e-3
 _FUSION_RATE = 1e-4
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The settings of a training run."""
-
-    encoder: str = "FacebookAI/roberta-base"
-    epochs: int = 3
-    batch_size: int = 32
-    learning_rate: float = 0.0
-    """0 means the usual rate for the encoder's width: 8e-5 for 768."""
-    auxiliary_weight: float = 0.05
-    seed: int = 0
 
 
 def multitask_loss(logits: Tensors, targets: Tensors, weight: float) -> Tensor:
@@ -60,8 +48,6 @@ def fine_tune(
 
     The multitask and fusion objectives also learn each column in `concepts`, as categories.
     """
-    if recipe.epochs < 1 or recipe.batch_size < 1 or recipe.auxiliary_weight < 0:
-        raise InputError("Epochs and batch size must be at least 1, and the weight at least 0.")
     targets = _targets(posts, labels, [] if objective == "symptoms" else concepts)
     heads = {task: len(labels) if task == MAIN else int(t.max()) + 1 for task, t in targets.items()}
     torch.manual_seed(recipe.seed)
