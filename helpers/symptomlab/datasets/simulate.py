@@ -101,7 +101,7 @@ def _reports(
     regions = infections.shape[1]
     delays = np.diff(gamma.cdf(np.arange(_WARM_UP) - 0.5, a=4, scale=delay / 4))
     detected = rng.uniform(0.2, 0.35, regions) * np.exp(_drift(rng, infections.shape, 0.01))
-    rhythm = _WEEKDAYS[dates.dayofweek][:, None] ** rng.uniform(0.3, 1.7, regions)
+    rhythm = _WEEKDAYS[dates.day_of_week][:, None] ** rng.uniform(0.3, 1.7, regions)
     expected = lfilter(delays, 1, infections, axis=0) * detected * rhythm
     return rng.poisson(expected * rng.gamma(40, 1 / 40, expected.shape)).astype(float)
 

@@ -71,7 +71,10 @@ def _settings(method: str, **changes: Any) -> dict[str, Any]:
 
 
 def _search_plan() -> list[dict[str, Any]]:
-    return [_settings("calf", auxiliary_weight=weight) for weight in AUXILIARY_WEIGHTS]
+    return [
+        _settings("calf", encoder=SMALL_ENCODER, auxiliary_weight=weight)
+        for weight in AUXILIARY_WEIGHTS
+    ]
 
 
 def _methods_plan() -> list[dict[str, Any]]:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import logging
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
@@ -76,6 +78,9 @@ class _ThisPython(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        if os.name == "posix":  # a socket file, which other users cannot read, rather than a port
+            self._sockets = TemporaryDirectory()
+            self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
 
 
 def _parameters_cell(notebook: NotebookNode) -> int:

@@ -1,0 +1,62 @@
+"""Scoring a file of posts."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+from tqdm import tqdm
+
+from symptomlab.datasets.tables import find_column, iter_table, write_table
+from symptomlab.errors import InputError
+from symptomlab.files import refuse_overwriting
+
+MAX_CHARACTERS = 100_000
+_TEXT_COLUMNS = ("text", "tweet", "post")
+
+
+def detect_file(
+    file: str | Path,
+    model: str | Path,
+    out: str | Path,
+    text_column: str | None = None,
+    *,
+    progress: bool = False,
+) -> int:
+    """Copy every row and column of `file` to the CSV `out`, adding `p_<label>` for each label.
+
+    The file is read a part at a time, so it may have any number of posts. Returns that number.
+    """
+    refuse_overwriting(out, file)
+    names = [text_column] if text_column else _TEXT_COLUMNS
+    chunks = iter_table(file, [name.lower() for name in names], rows=2000, keep_empty=True)
+    first = next(chunks)
+    column = find_column(first, *names)
+    if column is None:
+        found = ", ".join(first.columns[:10])
+        raise InputError(
+            f"{file} has no column {names[0]!r}, only {found}. Name it with --text-column."
+        )
+
+    from symptomlab.posts.detector import Detector  # slow to import, so after the file is checked
+
+    detector = Detector.load(model)
+    if taken := [label for label in detector.labels if f"p_{label}" in first]:
+        raise InputError(f"{file} already has a column p_{taken[0]}. Rename or remove it.")
+    bar, posts = tqdm(unit=" posts", disable=not progress), 0
+
+    def scored() -> Iterator[pd.DataFrame]:
+        nonlocal posts
+        for chunk in chain([first], chunks):
+            if (long := chunk[column].str.len() > MAX_CHARACTERS).any():
+                raise InputError(
+                    f"{file}, line {long.idxmax()}: a post may have at most {MAX_CHARACTERS:,} characters."
+                )
+            probabilities = detector.predict_proba(chunk[column]).round(6).add_prefix("p_")
+            yield pd.concat([chunk, probabilities], axis="columns")
+            posts += len(chunk)
+            bar.update(len(chunk))
+
+    with bar:
+        write_table(scored(), out)
+    return posts
