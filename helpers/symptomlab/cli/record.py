@@ -8,7 +8,12 @@ from pathlib import Path
 from symptomlab.errors import InputError
 
 # Each has a list `EXPERIMENTS`. An experiment comes after those whose results it reads.
-_MODULES = ("symptomlab.cases.reproduction",)
+_MODULES = (
+    "symptomlab.cases.reproduction",
+    "symptomlab.cases.evaluation",
+    "symptomlab.posts.experiments",
+    "symptomlab.posts.llm.experiments",
+)
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:

@@ -6,8 +6,8 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -123,24 +123,16 @@ class Endpoint:
             json.dumps([self.model, fields, prompt, draw])
             for prompt, draw in zip(prompts, draws or [""] * len(prompts), strict=True)
         ]
-        replies: dict[str, Reply | None] = {}
-        with self._connect() as client:
-            pool = ThreadPoolExecutor(self.concurrency)
-            try:
-                # Sorting puts like prompts together, so that a server can reuse their beginnings.
-                futures = {
-                    pool.submit(self._answer, client, question, schema): question
-                    for question in sorted(set(questions))
-                }
-                for future in tqdm(
-                    as_completed(futures),
-                    total=len(futures),
-                    unit="reply",
-                    disable=not self.progress,
-                ):
-                    replies[futures[future]] = future.result()
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
+        # Sorting puts like prompts together, so that a server can reuse their beginnings.
+        distinct = sorted(set(questions))
+        # Unlike an executor, this pool lets Ctrl-C end the program while calls are still waiting.
+        with self._connect() as client, ThreadPool(self.concurrency) as pool:
+            answers = pool.imap_unordered(
+                lambda question: (question, self._answer(client, question, schema)), distinct
+            )
+            replies = dict(
+                tqdm(answers, total=len(distinct), unit="reply", disable=not self.progress)
+            )
         return [replies[question] for question in questions]
 
     def nothing_usable(self) -> EndpointError:

@@ -26,7 +26,7 @@ def prompting(
 ) -> pd.DataFrame:
     """A local model's scores on a sample of the three tests."""
     suite = Suite.load().sample(posts, sets_per_symptom, supplementary)
-    with local_endpoint(model) as endpoint:
+    with local_endpoint(model, options={"max_completion_tokens": 100}) as endpoint:
         return suite.result_row(_Tolerant(endpoint)).assign(**_costs(endpoint))
 
 

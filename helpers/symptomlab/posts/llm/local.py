@@ -44,10 +44,10 @@ def local_endpoint(model: str, **settings: Any) -> Iterator[Endpoint]:
                     said = log.read().decode(errors="replace").strip()[-500:]
                     raise EndpointError(f"The server for {model} stopped: {said}")
                 time.sleep(0.2)
-            defaults = {
+            defaults: dict[str, Any] = {
                 "concurrency": 5,  # on a processor, attention costs the square of this
                 "timeout": 600,
-                "options": {"max_completion_tokens": 100},
+                "options": {"max_completion_tokens": 300},
                 "cache": ReplyCache("transformers serve"),  # whichever port it has next time
             }
             yield Endpoint(f"http://{_HOST}:{port}/v1", model, **defaults | settings)
