@@ -38,7 +38,7 @@ def load_results(name: str, folder: Path = FOLDER) -> pd.DataFrame:
     path = folder / f"{name}.csv"
     if not path.exists():
         raise InputError(f"{path} is missing; `symptomlab record {name}` writes it.")
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     if (table["format"] > FORMAT).any():
         raise InputError(f"{path} was written by a newer symptomlab; upgrade to read it.")
     return table

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from symptomlab.datasets.posts import load_corpus, load_posts
+from symptomlab.posts.bootstrap import bootstrap, compare
 from symptomlab.posts.checklist import answer_checklist, flip_accuracy, load_checklist, score_pairs
 from symptomlab.posts.concepts import SYMPTOMS
 from symptomlab.posts.methods import METHODS, TRAINED, split_for_validation, training_posts
 from symptomlab.posts.recipe import SMALL_ENCODER, Recipe
+from symptomlab.posts.recorded import main_runs
 from symptomlab.posts.scoring import f1_by_symptom, predict
 from symptomlab.posts.suite import Suite
 from symptomlab.results import Experiment, load_results
@@ -62,6 +64,28 @@ def _run_generator(method: str, generator: str, **settings: Any) -> pd.DataFrame
     return Suite.load().result_row(detector).assign(added_posts=len(extra))
 
 
+def _run_comparison(tests: str, replicates: int, seed: int) -> pd.DataFrame:
+    """Bootstrap the recorded answers, on the whole tests or on the sample that was prompted."""
+    suite = Suite.load()
+    answers = {str(method): suite.recorded(run) for method, run in main_runs().iterrows()}
+    if tests == "sample":
+        run = load_results("posts_prompting").iloc[-1]
+        suite = suite.sample(run["posts"], run["sets_per_symptom"], run["supplementary"])
+        answers[run["method"]] = suite.recorded(run)
+    observed = pd.DataFrame({method: suite.score(given) for method, given in answers.items()})
+    tables = {
+        score: compare(observed.loc[score], resampled, "baseline")
+        for score, resampled in bootstrap(suite, answers, replicates, seed).items()
+    }
+    by_symptom = pd.DataFrame({m: f1_by_symptom(suite.posts, a.posts.loc[suite.posts.index]) for m, a in answers.items()})
+    tables |= {f"f1_{name}": scores.to_frame("score") for name, scores in by_symptom.iterrows()}
+    return pd.concat(tables, names=["measure", "method"]).reset_index().round(4)
+
+
+def _comparison_plan() -> list[dict[str, Any]]:
+    return [{"tests": tests, "replicates": 1000, "seed": 0} for tests in ("whole", "sample")]
+
+
 def _settings(method: str, **changes: Any) -> dict[str, Any]:
     if "auxiliary_weight" not in changes:
         changes["auxiliary_weight"] = (
@@ -100,4 +124,5 @@ EXPERIMENTS = [
     Experiment("posts_weight_search", _run_search, _search_plan),
     Experiment("posts_methods", _run_method, _methods_plan),
     Experiment("posts_generators", _run_generator, _generator_plan),
+    Experiment("posts_comparison", _run_comparison, _comparison_plan),
 ]

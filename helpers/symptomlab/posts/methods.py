@@ -1,5 +1,6 @@
 """The second paper's methods. Each is a row: which posts it adds, and which objective it uses."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,7 +58,7 @@ def training_posts(method: str, train: pd.DataFrame, held_out: pd.DataFrame) -> 
 def is_copy(posts: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
     """Whether each post is among `others`, apart from letter case, spaces and punctuation."""
     ours, theirs = (
-        table["text"].str.casefold().str.replace(r"[\s[:punct:]]", "", regex=True)
+        table["text"].map(lambda text: re.sub(r"\W", "", text.casefold()))
         for table in (posts, others)
     )
     return ours.isin(theirs)

@@ -1,6 +1,7 @@
 """Detectors that chapters share: trained once on this machine, then reopened."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,8 @@ _TRAINING_CODE = ("training.py", "network.py", "adapters.py", "detector.py")
 
 def train_once(posts: pd.DataFrame, objective: Objective, recipe: Recipe) -> Detector:
     """`fine_tune`, or the saved result of an earlier call with the same posts, settings and code."""
+    if objective != "multitask":  # the weight plays no part, so it should not tell runs apart
+        recipe = replace(recipe, auxiliary_weight=0.0)
     digest = hashlib.sha256(repr((objective, recipe)).encode())
     digest.update(posts.filter(["text", *SYMPTOMS, *CONCEPTS]).to_csv(index=False).encode())
     for name in _TRAINING_CODE:

@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from tqdm import tqdm
 
 from symptomlab.errors import InputError
-from symptomlab.posts.adapters import FUSED, transformer_layers
+from symptomlab.posts.adapters import FUSED, upper_layers
 from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 from symptomlab.posts.detector import Detector, quietly
 from symptomlab.posts.methods import Objective
@@ -79,10 +79,7 @@ class _Run:
     def train_encoder(self) -> None:
         encoder = self.network.encoder
         rate = self.recipe.learning_rate or _usual_rate(encoder.config.hidden_size)
-        # The embeddings and the lowest third of the layers stay frozen. They change least in
-        # fine-tuning, and leaving them out of the backward pass saves a third of the time.
-        layers = transformer_layers(encoder)
-        weights = list(layers[len(layers) // 3 :].parameters())
+        weights = list(upper_layers(encoder).parameters())
         self._train("Fine-tuning", weights, rate, self.recipe.epochs, self._joint_loss)
 
     def train_adapters_then_fusion(self) -> None:

@@ -21,7 +21,9 @@ def render(root: Path, notebooks: Mapping[str, NotebookNode], *, practice: bool)
     """
     stage, site = root / "_build" / "stage", root / "_build" / "html"
     shutil.rmtree(stage, ignore_errors=True)
-    shutil.copytree(root / "book", stage / "book")
+    for folder in ("book", "data"):  # pages include the cards that are kept beside the data
+        if (root / folder).is_dir():
+            shutil.copytree(root / folder, stage / folder, ignore=shutil.ignore_patterns("*.csv"))
     shutil.copy(root / "_toc.yml", stage)
     for name, notebook in notebooks.items():
         write_notebook(notebook, stage / "notebooks" / name)

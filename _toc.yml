@@ -1,0 +1,27 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: I. Surveys
+    chapters:
+      - file: notebooks/01_survey_data
+      - file: notebooks/02_feature_ranking
+      - file: notebooks/03_global_and_local
+      - file: notebooks/04_estimating_cases
+      - file: notebooks/04b_forecasts_alerts_and_privacy
+  - caption: II. Posts
+    chapters:
+      - file: notebooks/05_posts_and_a_baseline
+      - file: notebooks/06_building_a_checklist
+      - file: notebooks/07_training_calf
+      - file: notebooks/08_comparing_methods
+      - file: notebooks/09_error_analysis
+  - caption: Manual
+    chapters:
+      - file: book/running
+      - file: book/estimating
+      - file: book/detecting
+      - file: book/llm
+      - file: book/tables
+      - file: book/data
+      - file: book/corpus
+      - file: book/references
