@@ -21,7 +21,7 @@ from symptomlab.cases.estimator import estimate_missing
 from symptomlab.datasets.signals import SIGNALS
 from symptomlab.datasets.simulate import simulate
 
-SIZES = ["5x100x1", "50x550x1", "50x550x35", "300x1000x1"]
+SIZES = ["5x100x1", "50x550x1", "50x550x35", "300x1000x1", "900x1000x1"]
 COMMAND = Path(sys.executable).with_name("symptomlab")
 
 

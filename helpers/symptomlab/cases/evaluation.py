@@ -2,11 +2,13 @@
 
 from functools import cache
 from itertools import product
+from typing import Any
 
 import pandas as pd
 
-from symptomlab.cases.backtest import SURVEY, backtest, standard_methods, summarise
+from symptomlab.cases.backtest import NO_SURVEY, SURVEY, backtest, standard_methods, summarise
 from symptomlab.cases.baselines import ExponentialSmoothing
+from symptomlab.cases.estimator import CaseEstimator
 from symptomlab.cases.panel import to_weeks
 from symptomlab.cases.privacy import private_error
 from symptomlab.cases.transfer import smallest_regions, transfer_errors
@@ -41,33 +43,30 @@ def _run_transfer(cutoff: str, newcomers: int) -> pd.DataFrame:
 
 
 def _run_privacy(respondents: int, epsilon: str) -> pd.DataFrame:
+    if epsilon == "no survey":
+        results = backtest(_table(), HELD_OUT, methods={NO_SURVEY: CaseEstimator([])})
+        return summarise(results)[["mae"]].round(4).reset_index()
     budget = None if epsilon == "no noise" else float(epsilon)
     error = private_error(_table(), list(HELD_OUT), respondents, budget)
     return pd.DataFrame({"method": [SURVEY], "mae": round(error, 4)})
 
 
+def _forecast_plan() -> list[dict[str, Any]]:
+    runs = product(["daily", "weekly"], CUTOFFS)
+    return [{"cutoff": str(day.date()), "counts": counts} for counts, day in runs]
+
+
+def _transfer_plan() -> list[dict[str, Any]]:
+    return [{"cutoff": str(day.date()), "newcomers": 10} for day in HELD_OUT]
+
+
+def _privacy_plan() -> list[dict[str, Any]]:
+    runs = [*product([100, 1000, 10000], ["no noise", "1", "0.1", "0.01"]), (0, "no survey")]
+    return [{"respondents": respondents, "epsilon": epsilon} for respondents, epsilon in runs]
+
+
 EXPERIMENTS = [
-    Experiment(
-        "cases_forecasts",
-        _run_forecasts,
-        lambda: [
-            {"cutoff": str(day.date()), "counts": counts}
-            for counts, day in product(["daily", "weekly"], CUTOFFS)
-        ],
-    ),
-    Experiment(
-        "cases_transfer",
-        _run_transfer,
-        lambda: [{"cutoff": str(day.date()), "newcomers": 10} for day in HELD_OUT],
-    ),
-    Experiment(
-        "cases_privacy",
-        _run_privacy,
-        lambda: [
-            {"respondents": respondents, "epsilon": epsilon}
-            for respondents, epsilon in product(
-                [100, 1000, 10000], ["no noise", "1", "0.1", "0.01"]
-            )
-        ],
-    ),
+    Experiment("cases_forecasts", _run_forecasts, _forecast_plan),
+    Experiment("cases_transfer", _run_transfer, _transfer_plan),
+    Experiment("cases_privacy", _run_privacy, _privacy_plan),
 ]

@@ -13,7 +13,7 @@ from symptomlab.errors import InputError
 KEYS = ["date", "region"]
 MAX_DAYS = 20 * 366
 MAX_REGION_DAYS = 6_000_000
-MAX_SIGNAL_CELLS = 60_000_000
+MAX_SIGNAL_CELLS = 30_000_000
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ def render_report(
 def _picture(reported: pd.DataFrame, estimated: pd.DataFrame) -> str:
     """A region's counts and estimates, as a PNG in base 64."""
     shown = reported[reported["date"] >= estimated["date"].min() - pd.Timedelta(days=DAYS_SHOWN)]
-    figure = Figure(figsize=(4.6, 2.3), layout="none")
+    figure = Figure(figsize=(4.6, 2.3))
+    figure.set_layout_engine("none")  # saving crops the figure anyway
     ax = figure.subplots()
     ax.plot(shown["date"], shown["cases"], ".", color=plots.INK, markersize=4)
     ax.vlines(estimated["date"], estimated["lower"], estimated["upper"], color=plots.SKY, alpha=0.6)

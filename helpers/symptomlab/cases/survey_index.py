@@ -33,9 +33,12 @@ class LogSignals:
         offsets = [np.nan_to_num(soft_log(v, scale) - now) for v in (held(signals), weekly)]
         self.own = np.stack([path + offsets[0], path + offsets[1], path], axis=2)
 
-        steps = np.diff(self.own, axis=0, prepend=0)
-        current = ~np.isnan(weekly_mean(signals))[:, :, None]
-        self.shared = np.nancumsum(regional_mean(np.where(current, steps, np.nan))[:, 0], axis=0)
+        current = ~np.isnan(weekly_mean(signals))
+        steps = [
+            regional_mean(np.where(current, np.diff(self.own[:, :, k], axis=0, prepend=0), np.nan))
+            for k in (LATEST, WEEKLY, SLOW)
+        ]
+        self.shared = np.nancumsum(np.concatenate(steps, axis=1), axis=0)
         height = soft_log(weekly, regional_mean(scale))
         self.height = np.nan_to_num(height - regional_mean(height))
 
