@@ -70,7 +70,9 @@ def test_each_objective_learns_and_survives_saving(objective, recipe, tmp_path):
     posts = make_posts()
     detector = fine_tune(posts, objective, recipe)
     chances = detector.predict_proba(posts["text"])
-    assert (chances.idxmax(axis=1) == posts[list(SYMPTOMS)].idxmax(axis=1)).mean() > 0.6  # chance: 1 in 8
+    assert (
+        chances.idxmax(axis=1) == posts[list(SYMPTOMS)].idxmax(axis=1)
+    ).mean() > 0.6  # chance: 1 in 8
     assert len(detector.network.heads) == (1 if objective == "symptoms" else 5)
     detector.save(tmp_path / "saved")
     assert {file.suffix for file in (tmp_path / "saved").iterdir()} == {".json", ".safetensors"}

@@ -20,7 +20,7 @@ from symptomlab.plots import use_style
 
 PRACTICE_NOTICE = (
     "Practice edition. Surveys and cases here are simulated, and posts are model-written and "
-    "model-labelled. Nothing computed from them describes a real epidemic."
+    "model-labelled. Only results marked as recorded, or as a paper's, come from real data."
 )
 
 

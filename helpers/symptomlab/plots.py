@@ -26,7 +26,7 @@ _watermark: str | None = None
 
 
 def use_style(watermark: str | None = None) -> None:
-    """Apply the book's style. `watermark` is then stamped on every figure that is shown."""
+    """Apply the book's style. `watermark` then stamps every figure not captioned "Recorded"."""
     global _watermark
     _watermark = watermark
     sns.set_theme(
@@ -72,6 +72,6 @@ def show_figure(figure: Figure, title: str, caption: str, alt: str) -> None:
     from IPython.display import Markdown, display
 
     figure.suptitle(title, x=0.01, ha="left")
-    if _watermark:
+    if _watermark and not caption.startswith("Recorded"):
         figure.text(1, 0, _watermark, ha="right", va="top", color=RED, weight="bold")
     display(Picture(to_png(figure), alt=alt), Markdown(f"*{caption}*"))

@@ -77,7 +77,9 @@ def _run_comparison(tests: str, replicates: int, seed: int) -> pd.DataFrame:
         score: compare(observed.loc[score], resampled, "baseline")
         for score, resampled in bootstrap(suite, answers, replicates, seed).items()
     }
-    by_symptom = pd.DataFrame({m: f1_by_symptom(suite.posts, a.posts.loc[suite.posts.index]) for m, a in answers.items()})
+    by_symptom = pd.DataFrame(
+        {m: f1_by_symptom(suite.posts, a.posts.loc[suite.posts.index]) for m, a in answers.items()}
+    )
     tables |= {f"f1_{name}": scores.to_frame("score") for name, scores in by_symptom.iterrows()}
     return pd.concat(tables, names=["measure", "method"]).reset_index().round(4)
 
