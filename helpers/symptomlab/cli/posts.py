@@ -87,10 +87,8 @@ def _detect(arguments: argparse.Namespace) -> None:
 def _audit(arguments: argparse.Namespace) -> None:
     from symptomlab.posts import checklist as checklists
 
-    if arguments.checklist:
-        checklist = checklists.read_checklist(arguments.checklist)
-    else:
-        checklist = checklists.load_checklist()
+    path = arguments.checklist
+    checklist = checklists.read_checklist(path) if path else checklists.load_checklist()
 
     from symptomlab.posts.detector import Detector
 
