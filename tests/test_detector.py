@@ -160,6 +160,20 @@ def test_train_then_audit(recipe, tmp_path, capsys):
     assert all(word in printed for word in ("indirect evidence", "runnynose", "Flip accuracy: 0."))
 
 
+def test_train_on_labels_and_a_concept_of_ones_own(recipe, tmp_path, capsys):
+    rows = "".join(f"i have a {word},{int(word == 'cough')},{word[0]}\n" for word in WORDS)
+    (tmp_path / "own.csv").write_text("text,Sore throat,type\n" + rows)
+    command = ["train", "--data", str(tmp_path / "own.csv"), "--encoder", recipe.encoder]
+    command += ["--out", str(tmp_path / "own")]
+    assert main([*command, "--concepts", "type"]) == 0
+    detector = Detector.load(tmp_path / "own")
+    assert list(detector.predict_proba(["a cough"])) == ["Sore throat"]
+    assert list(detector.network.heads) == ["symptoms", "concept_type"]
+    for method, cause in (("multitask", "--concepts"), ("mcouda", "not labelled for Sore throat")):
+        assert main([*command, "--method", method]) == 1
+        assert cause in capsys.readouterr().err
+
+
 def test_saving_never_destroys_other_files(stored, tmp_path):
     stored.save(tmp_path / "model")
     stored.save(tmp_path / "model")

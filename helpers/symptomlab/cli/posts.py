@@ -3,26 +3,49 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from symptomlab.errors import InputError
+from symptomlab.files import refuse_overwriting, replacing
 from symptomlab.posts.recipe import Recipe
+
+if TYPE_CHECKING:
+    from symptomlab.posts.reading import Labelled
+    from symptomlab.posts.scoring import Classifier
+
+_TEXT_COLUMN = "the column of posts (default: text, tweet or post)"
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     usual = Recipe()
     parser = commands.add_parser("train", help="train a symptom detector and save it")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--method", default="calf", metavar="NAME", help="default: calf")
+    parser.add_argument(
+        "--method", metavar="NAME", help="default: calf; with --data, your posts alone"
+    )
     parser.add_argument(
         "--encoder",
         default=usual.encoder,
         help="a Hugging Face name or a folder (default: %(default)s)",
     )
-    parser.add_argument(
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
         "--dataset",
         choices=["real", "practice"],
         default="real",
         help="MedWeb (default), or the project's own posts",
     )
+    source.add_argument("--data", type=Path, metavar="FILE", help="labelled posts of your own")
+    parser.add_argument(
+        "--labels", type=_names, metavar="A,B", help="default: FILE's yes-or-no columns"
+    )
+    parser.add_argument(
+        "--concepts",
+        type=_names,
+        metavar="A,B",
+        help="FILE's columns of attributes (default: any of the book's four)",
+    )
+    parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
     parser.add_argument("--epochs", type=int, default=usual.epochs, help="default: %(default)s")
     parser.add_argument(
         "--auxiliary-weight",
@@ -39,36 +62,87 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table with a column `text`")
     parser.add_argument("--model", type=Path, required=True, metavar="DIR")
     parser.add_argument("--out", type=Path, required=True, metavar="CSV")
-    parser.add_argument("--text-column", metavar="NAME", help="default: text, tweet or post")
+    parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
     parser.set_defaults(handler=_detect)
 
     parser = commands.add_parser("audit", help="a detector's flip accuracy by contrast and symptom")
-    parser.add_argument("--model", type=Path, required=True, metavar="DIR")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--model", type=Path, metavar="DIR")
+    subject.add_argument(
+        "--predictions", type=Path, metavar="FILE", help="another system's answers"
+    )
+    subject.add_argument(
+        "--export", type=Path, metavar="CSV", help="write the texts for another system to answer"
+    )
     parser.add_argument(
         "--checklist", type=Path, metavar="FILE", help="default: the test part of the project's own"
     )
+    parser.add_argument("--report", type=Path, metavar="HTML", help="a page of the failing pairs")
     parser.set_defaults(handler=_audit)
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def _train(arguments: argparse.Namespace) -> None:
-    from symptomlab.datasets.posts import load_posts
     from symptomlab.posts.experiments import chosen_weight
-    from symptomlab.posts.methods import METHODS, training_posts
+    from symptomlab.posts.methods import METHODS
 
     weight = chosen_weight() if arguments.auxiliary_weight is None else arguments.auxiliary_weight
     recipe = Recipe(
         arguments.encoder, arguments.epochs, auxiliary_weight=weight, seed=arguments.seed
     )
-    posts = training_posts(arguments.method, *load_posts(arguments.dataset))
+    method, data = _own_posts(arguments) if arguments.data else _books_posts(arguments)
 
     from symptomlab.posts.detector import check_destination
     from symptomlab.posts.training import fine_tune
 
     check_destination(arguments.out)
-    detector = fine_tune(posts, METHODS[arguments.method].objective, recipe, progress=True)
-    detector.training |= {"method": arguments.method, "dataset": arguments.dataset}
+    print(f"Training {method} on {len(data.posts):,} posts, for {', '.join(data.labels)}.")
+    objective = METHODS[method].objective
+    detector = fine_tune(
+        data.posts, objective, recipe, labels=data.labels, concepts=data.concepts, progress=True
+    )
+    dataset = arguments.data.name if arguments.data else arguments.dataset
+    detector.training |= {"method": method, "dataset": dataset}
     detector.save(arguments.out)
     print(f"Saved the detector to {arguments.out}")
+
+
+def _books_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
+    from symptomlab.datasets.posts import load_posts
+    from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+    from symptomlab.posts.methods import training_posts
+    from symptomlab.posts.reading import Labelled
+
+    if arguments.labels or arguments.concepts or arguments.text_column:
+        raise InputError("--labels, --concepts and --text-column describe the file in --data.")
+    method = arguments.method or "calf"
+    posts = training_posts(method, *load_posts(arguments.dataset))
+    return method, Labelled(posts, list(SYMPTOMS), list(CONCEPTS))
+
+
+def _own_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
+    from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+    from symptomlab.posts.methods import trained_method, training_posts
+    from symptomlab.posts.reading import Labelled, read_labelled
+
+    own = read_labelled(arguments.data, arguments.labels, arguments.concepts, arguments.text_column)
+    name = arguments.method or ("multitask" if own.concepts else "baseline")
+    method = trained_method(name)
+    learnt = own.labels if method.objective == "symptoms" else own.labels + own.concepts
+    if method.objective != "symptoms" and not own.concepts:
+        raise InputError(
+            f"{name} learns attributes, and {arguments.data} has none. Name them with --concepts, "
+            "or add them with `symptomlab llm annotate`."
+        )
+    if method.extra and (unknown := [c for c in learnt if c not in SYMPTOMS | CONCEPTS]):
+        raise InputError(
+            f"{name} adds the project's posts, which are not labelled for {unknown[0]}. "
+            "Leave out --method to train on your posts alone."
+        )
+    return name, Labelled(training_posts(name, own.posts, own.posts[:0]), own.labels, own.concepts)
 
 
 def _detect(arguments: argparse.Namespace) -> None:
@@ -85,17 +159,37 @@ def _detect(arguments: argparse.Namespace) -> None:
 
 
 def _audit(arguments: argparse.Namespace) -> None:
+    from symptomlab.datasets.tables import write_table
     from symptomlab.posts import checklist as checklists
+    from symptomlab.posts.audit import render_report, summary
 
     path = arguments.checklist
     checklist = checklists.read_checklist(path) if path else checklists.load_checklist()
+    for output in filter(None, (arguments.export, arguments.report)):
+        refuse_overwriting(output, path, arguments.predictions)
+    if arguments.export:
+        write_table(checklist[["text"]], arguments.export)
+        print(f"Wrote {len(checklist):,} texts to {arguments.export}")
+        return
+    answers = checklists.answer_checklist(_audited(arguments), checklist)
+    pairs = checklists.score_pairs(checklist, answers)
+    print(summary(pairs).to_string(float_format="{:.3f}".format, na_rep="-"))
+    print(f"\nFlip accuracy: {checklists.flip_accuracy(pairs):.3f} over {len(pairs):,} pairs")
+    if arguments.report:
+        name = (arguments.model or arguments.predictions).resolve().name
+        against = path.name if path else "the project's model-written checklist"
+        with replacing(arguments.report) as draft:
+            draft.write_text(
+                render_report(checklist, pairs, f"{name} on {against}"), encoding="utf-8"
+            )
+
+
+def _audited(arguments: argparse.Namespace) -> "Classifier":
+    from symptomlab.posts.audit import StoredPredictions
+
+    if arguments.predictions:
+        return StoredPredictions(arguments.predictions)
 
     from symptomlab.posts.detector import Detector
 
-    answers = checklists.answer_checklist(Detector.load(arguments.model), checklist)
-    pairs = checklists.score_pairs(checklist, answers)
-    table = checklists.flip_table(pairs).rename_axis(index=None, columns=None)
-    table = table.assign(mean=table.mean(axis="columns")).T.assign(mean=table.mean()).T
-    table.loc["mean", "mean"] = checklists.flip_accuracy(pairs)
-    print(table.to_string(float_format="{:.3f}".format, na_rep="-"))
-    print(f"\nFlip accuracy: {checklists.flip_accuracy(pairs):.3f} over {len(pairs):,} pairs")
+    return Detector.load(arguments.model)

@@ -7,12 +7,10 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from symptomlab.datasets.tables import find_column, iter_table, write_table
+from symptomlab.datasets.tables import iter_table, write_table
 from symptomlab.errors import InputError
 from symptomlab.files import refuse_overwriting
-
-MAX_CHARACTERS = 100_000
-_TEXT_COLUMNS = ("text", "tweet", "post")
+from symptomlab.posts.reading import find_text, refuse_long, text_names
 
 
 def detect_file(
@@ -28,15 +26,9 @@ def detect_file(
     The file is read a part at a time, so it may have any number of posts. Returns that number.
     """
     refuse_overwriting(out, file)
-    names = [text_column] if text_column else _TEXT_COLUMNS
-    chunks = iter_table(file, [name.lower() for name in names], rows=2000, keep_empty=True)
+    chunks = iter_table(file, text_names(text_column), rows=2000, keep_empty=True)
     first = next(chunks)
-    column = find_column(first, *names)
-    if column is None:
-        found = ", ".join(first.columns[:10])
-        raise InputError(
-            f"{file} has no column {names[0]!r}, only {found}. Name it with --text-column."
-        )
+    column = find_text(first, file, text_column)
 
     from symptomlab.posts.detector import Detector  # slow to import, so after the file is checked
 
@@ -48,10 +40,7 @@ def detect_file(
     def scored() -> Iterator[pd.DataFrame]:
         nonlocal posts
         for chunk in chain([first], chunks):
-            if (long := chunk[column].str.len() > MAX_CHARACTERS).any():
-                raise InputError(
-                    f"{file}, line {long.idxmax()}: a post may have at most {MAX_CHARACTERS:,} characters."
-                )
+            refuse_long(chunk[column], f"{file}, line")
             probabilities = detector.predict_proba(chunk[column]).round(6).add_prefix("p_")
             yield pd.concat([chunk, probabilities], axis="columns")
             posts += len(chunk)

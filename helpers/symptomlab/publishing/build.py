@@ -93,7 +93,7 @@ def _digest_inputs(source: NotebookNode, dataset: str) -> str:
     digest = hashlib.sha256(json.dumps([code_digest(source), dataset, libraries]).encode())
     for folder in (PACKAGE, DATA):
         for file in sorted(folder.rglob("*")):
-            if file.suffix in (".py", ".csv", ".json", ".toml", ".txt", ".html"):
+            if file.is_file() and file.suffix not in (".pyc", ".lock", ".md"):
                 digest.update(file.relative_to(folder).as_posix().encode() + file.read_bytes())
     return digest.hexdigest()
 

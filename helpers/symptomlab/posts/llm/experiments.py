@@ -10,7 +10,7 @@ from symptomlab.posts.llm import Endpoint, PromptClassifier, augment, local_endp
 from symptomlab.posts.suite import Suite
 from symptomlab.results import Experiment
 
-CLASSIFIER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CLASSIFIER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 GENERATOR = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 

@@ -12,25 +12,20 @@ from symptomlab.datasets.tables import find_column, read_table
 from symptomlab.errors import InputError
 from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 from symptomlab.posts.llm.replies import LONGEST_POST
+from symptomlab.posts.reading import find_text, parse_labels, refuse_long, text_names
 
 Row = Mapping[Any, Any]
-
-_LABELS = dict.fromkeys(("1", "1.0", "p", "true", "yes"), 1) | dict.fromkeys(
-    ("0", "0.0", "-1", "-1.0", "n", "false", "no"), 0
-)
 
 
 def read_texts(
     path: str | Path, text_column: str | None = None, *, keep_empty: bool = False
 ) -> tuple[pd.DataFrame, str]:
     """A user's table as it is, indexed by line, and the name of its column of posts."""
-    names = [text_column] if text_column else ["text", "tweet", "post"]
-    table = read_table(path, [name.lower() for name in names], keep_empty=keep_empty)
-    if (column := find_column(table, *names)) is None:
-        raise InputError(f"{path} has no column {names[0]!r}. Name it with --text-column.")
+    table = read_table(path, text_names(text_column), keep_empty=keep_empty)
+    column = find_text(table, path, text_column)
     if table.empty:
         raise InputError(f"{path} has no posts.")
-    refuse_long(table[column], f"{path}, line")
+    refuse_long(table[column], f"{path}, line", LONGEST_POST)
     return table, column
 
 
@@ -55,7 +50,7 @@ def tidy_posts(
     posts = posts.assign(text=posts["text"].astype("str").fillna(""))
     if (empty := posts["text"].str.strip() == "").any():
         raise InputError(f"{place} {empty.idxmax()}: the text is empty.")
-    refuse_long(posts["text"], place)
+    refuse_long(posts["text"], place, LONGEST_POST)
     if "id" not in posts:
         posts.insert(0, "id", [f"p{number:04}" for number in range(1, len(posts) + 1)])
     if (twice := posts["id"].duplicated()).any():
@@ -63,7 +58,7 @@ def tidy_posts(
     for name in [name for name in (*SYMPTOMS, *CONCEPTS) if name in posts]:
         cells = posts[name].astype("str").fillna("").str.strip()
         if name in SYMPTOMS:
-            known, valid = cells.str.lower().map(_LABELS).astype("Int64"), "1 or 0"
+            known, valid = parse_labels(cells), "1 or 0"
         else:
             values = CONCEPTS[name].values
             known = cells.map(name_key).map({name_key(value): value for value in values})
@@ -80,11 +75,6 @@ def tidy_posts(
                 f"{whose or 'The posts have'} no `{name}`. `symptomlab llm annotate` adds it."
             )
     return posts
-
-
-def refuse_long(texts: pd.Series, place: str) -> None:
-    if (long := texts.str.len() > LONGEST_POST).any():
-        raise InputError(f"{place} {long.idxmax()}: the post is over {LONGEST_POST:,} characters.")
 
 
 def as_labels(symptoms: Collection[str]) -> dict[str, int]:

@@ -14,12 +14,12 @@ from symptomlab.posts.llm.inputs import (
     as_labels,
     in_words,
     read_texts,
-    refuse_long,
     reported,
     tidy_posts,
 )
 from symptomlab.posts.llm.prompting import Post, Prompts
-from symptomlab.posts.llm.replies import Annotation, Found
+from symptomlab.posts.llm.replies import LONGEST_POST, Annotation, Found
+from symptomlab.posts.reading import refuse_long
 
 
 def annotate(
@@ -66,7 +66,7 @@ class PromptClassifier:
         An empty text scores 0, and is not sent.
         """
         posts = pd.Series(texts, dtype="str").fillna("").str.strip()
-        refuse_long(posts, "Row")
+        refuse_long(posts, "Row", LONGEST_POST)
         sent = np.flatnonzero(posts != "")
         questions = [self._prompts.render("classify", post=Post(text)) for text in posts.iloc[sent]]
         labels = np.zeros((len(posts), len(SYMPTOMS)))
