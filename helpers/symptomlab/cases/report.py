@@ -4,11 +4,11 @@ import base64
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from symptomlab import plots
 from symptomlab.cases.estimator import CaseEstimator
+from symptomlab.pages import fill_page
 
 MOST_PLOTS = 60
 DAYS_SHOWN = 84  # of counts before a region's first estimate
@@ -27,20 +27,16 @@ def render_report(
         region: _picture(reported.get_group(region), estimated.get_group(region))
         for region in latest["region"].head(MOST_PLOTS)
     }
-    template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
-    return (
-        Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            source=source,
-            rows=len(estimates),
-            interval=f"{100 * estimator.interval:g}%",
-            latest=latest.to_dict("records"),
-            last_count=last_count.dt.date.to_dict(),
-            pictures=pictures,
-            weights=estimator.weights_.sort_values(key=abs, ascending=False).to_dict(),
-            notes=table.attrs.get("notes", []),
-        )
+    return fill_page(
+        Path(__file__).with_name("report.html.jinja"),
+        source=source,
+        rows=len(estimates),
+        interval=f"{100 * estimator.interval:g}%",
+        latest=latest.to_dict("records"),
+        last_count=last_count.dt.date.to_dict(),
+        pictures=pictures,
+        weights=estimator.weights_.sort_values(key=abs, ascending=False).to_dict(),
+        notes=table.attrs.get("notes", []),
     )
 
 

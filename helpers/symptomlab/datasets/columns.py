@@ -12,7 +12,14 @@ DATE = (
     *("datetime", "timestamp", "day", *EPIWEEK, "week", "time"),
 )
 
-PLACE = ("region", "geo_value", "location", "location_name", "region_name", "region_code")
+PLACE: tuple[str, ...] = (
+    "region",
+    "geo_value",
+    "location",
+    "location_name",
+    "region_name",
+    "region_code",
+)
 PLACE += ("area", "area_name", "area_code", "district", "jurisdiction", "place", "city")
 COUNTY = ("county", "county_name", "admin2")
 STATE = ("state", "state_code", "state_name", "state_abbr", "province", "province_state")
@@ -20,10 +27,22 @@ COUNTRY = ("country", "country_region", "country_code")
 FIPS = ("fips", "fips_code", "county_fips", "state_fips", "geoid")
 REGION = (*PLACE, *COUNTY, *STATE, *COUNTRY, *FIPS)
 
-NEW_CASES = ("new_cases", "new_case", "daily_cases", "daily_case", "weekly_cases", "cases_new")
+NEW_CASES: tuple[str, ...] = (
+    "new_cases",
+    "new_case",
+    "daily_cases",
+    "daily_case",
+    "weekly_cases",
+    "cases_new",
+)
 NEW_CASES += ("new_confirmed", "confirmed_incidence_num")
 CASES = ("cases", "case_count", "confirmed_cases", "reported_cases", "confirmed", "case")
-TOTAL_CASES = ("cumulative_cases", "cum_cases", "cases_cumulative", "confirmed_cumulative_num")
+TOTAL_CASES: tuple[str, ...] = (
+    "cumulative_cases",
+    "cum_cases",
+    "cases_cumulative",
+    "confirmed_cumulative_num",
+)
 TOTAL_CASES += ("total_cases", "tot_cases")
 
 SIGNAL = ("signal", "indicator", "variable", "metric", "measure")

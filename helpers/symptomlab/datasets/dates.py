@@ -64,9 +64,9 @@ def parse_dates(
                     f"{place(n)} is ambiguous: it could be {reading[first]} or {reading[other]}, "
                     f"and no date in the file settles it. Add --date-order {first} or {other}."
                 )
-    if (n := _half_converted(readings, first)) is not None:
+    if (swapped := _half_converted(readings, first)) is not None:
         raise InputError(
-            f"{place(n)} may have its day and month swapped: only days up to the 12th are written "
+            f"{place(swapped)} may have its day and month swapped: only days up to the 12th are written "
             "this way, as when a spreadsheet converts some dates. Write all dates alike."
         )
     return np.array([reading[first] for reading in readings], "datetime64[us]")[codes]

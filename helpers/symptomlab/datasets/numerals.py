@@ -9,7 +9,19 @@ import pyarrow as pa
 
 from symptomlab.errors import InputError
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "missing")
+MISSING: tuple[str, ...] = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "nil",
+    "missing",
+)
 MISSING += ("\\n", ".", "..", "-", "--", "–", "—")
 
 _OTHER_MARK = {".": ",", ",": "."}

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment
 
 from symptomlab.datasets.numerals import parse_numbers
 from symptomlab.datasets.tables import find_column, read_table
 from symptomlab.errors import InputError
+from symptomlab.pages import fill_page
 from symptomlab.posts.checklist import flip_accuracy, flip_table
 from symptomlab.posts.concepts import SYMPTOMS, THRESHOLD
 from symptomlab.posts.explain import diff
@@ -78,15 +78,11 @@ def render_report(checklist: pd.DataFrame, pairs: pd.DataFrame, source: str) -> 
         failures.setdefault(pair["contrast"], []).append(
             pair | {"case": case, "edit": diff(case, twin)}
         )
-    template = Path(__file__).with_name("audit.html.jinja").read_text(encoding="utf-8")
-    return (
-        Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            source=source,
-            score=flip_accuracy(pairs),
-            pairs=len(pairs),
-            table=summary(pairs).to_html(float_format="{:.2f}".format, na_rep="–", border=0),
-            failures=failures,
-        )
+    return fill_page(
+        Path(__file__).with_name("audit.html.jinja"),
+        source=source,
+        score=flip_accuracy(pairs),
+        pairs=len(pairs),
+        table=summary(pairs).to_html(float_format="{:.2f}".format, na_rep="–", border=0),
+        failures=failures,
     )
