@@ -2,7 +2,7 @@ title: From Symptoms to Signals
 author: The authors of From Symptoms to Signals
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
 
 # `symptomlab build` executes the chapters; rendering only shows the outputs that they hold.
 execute:
@@ -27,6 +27,8 @@ sphinx:
     html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: []
+    nb_code_prompt_show: Show the figure's code
+    nb_code_prompt_hide: Hide the figure's code
     nb_render_markdown_format: gfm
     nb_mime_priority_overrides: [[html, application/scrapbook.scrap.json+json, null]]
     suppress_warnings: [mystnb.unknown_mime_type]

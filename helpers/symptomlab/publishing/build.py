@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 from symptomlab.datasets.public import fetch_all
 from symptomlab.errors import DataUnavailableError, InputError
 from symptomlab.paths import DATA, PACKAGE, PROJECT
-from symptomlab.publishing.execute import code_digest, execute, read_notebook, write_notebook
+from symptomlab.publishing.execute import code_digest, describe_figure, execute, read_notebook, write_notebook
 from symptomlab.publishing.render import render
 
 
@@ -107,7 +107,7 @@ def _with_text_of(source: NotebookNode, earlier: NotebookNode) -> NotebookNode:
         if cell.cell_type == "code":
             done = ran.pop(0)
             cell.update(outputs=done.outputs, execution_count=done.execution_count)
-            cell.metadata = done.metadata | {"tags": cell.metadata.get("tags", [])}
+            describe_figure(cell)
             if ran and "injected-parameters" in ran[0].metadata.get("tags", []):
                 cells.append(ran.pop(0))
     earlier.cells = cells

@@ -89,12 +89,17 @@ def _parameters_cell(notebook: NotebookNode) -> int:
 
 
 def _tidy(notebook: NotebookNode) -> None:
-    """Drop times and paths, and put each figure's alt text where the site looks for it."""
+    """Drop times and paths, which differ from run to run."""
     for key in ("papermill", "widgets"):
         notebook.metadata.pop(key, None)
     for cell in notebook.cells:
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
-        for output in cell.get("outputs", []):
-            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-                cell.metadata["mystnb"] = {"image": {"alt": alt}}
+        describe_figure(cell)
+
+
+def describe_figure(cell: NotebookNode) -> None:
+    """Put the alt text of the cell's figure where the site looks for it."""
+    for output in cell.get("outputs", []):
+        if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+            cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
