@@ -59,7 +59,9 @@ def test_a_chapter_has_exercises_and_describes_its_figures(path):
     assert all("assert " in source for source in solutions)
     for cell in cells:
         figures = [o for o in cell.get("outputs", []) if "image/png" in o.get("data", {})]
-        assert len(figures) == ("image" in cell.metadata.get("mystnb", {}))  # one figure, with its alt text
+        assert len(figures) == (
+            "image" in cell.metadata.get("mystnb", {})
+        )  # one figure, with its alt text
 
 
 @pytest.mark.real_data

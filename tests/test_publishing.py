@@ -101,12 +101,13 @@ def test_a_failure_names_the_chapter_and_the_cell(toy, tmp_path, capsys):
     assert not (tmp_path / "out.ipynb").exists()
 
 
-def test_plain_papermill_cannot_slip_in_a_misspelt_name(toy):
+@pytest.mark.parametrize(
+    ("given", "cause"), [({"seed": 2}, "no parameter 'seed'"), ({"regions": "TX"}, "type list")]
+)
+def test_plain_papermill_cannot_slip_in_a_bad_parameter(toy, given, cause):
     nbformat.write(chapter("from symptomlab import lesson\nlesson.start(dataset)"), toy)
-    with pytest.raises(papermill.PapermillExecutionError, match="no parameter 'seed'"):
-        papermill.execute_notebook(
-            toy, None, {"seed": 2}, kernel_name="python3", progress_bar=False
-        )
+    with pytest.raises(papermill.PapermillExecutionError, match=cause):
+        papermill.execute_notebook(toy, None, given, kernel_name="python3", progress_bar=False)
 
 
 def test_values_are_checked_with_the_valid_ones_listed():

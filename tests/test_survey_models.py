@@ -90,7 +90,7 @@ def test_carry_forward_takes_the_last_known_week():
 def test_rankings_find_a_planted_signal(small):
     rows = small[0].assign(cases=100 * small[0]["asthma"])
     assert f_scores(rows, SIGNALS).index[0] == "asthma"
-    assert ranks(importances, [rows], ["cancer", "asthma"]).iloc[0].tolist() == [2, 1]
+    assert ranks(importances, [rows], SIGNALS).loc[0, "asthma"] == 1
 
 
 def test_weeks_are_resampled_whole(small):

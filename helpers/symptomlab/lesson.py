@@ -44,7 +44,7 @@ def start(dataset: str, **parameters: tuple[Any, Collection[Any] | Between]) -> 
     A list must hold only allowed values. On practice data the chapter is marked as such.
     """
     real = is_real(dataset)
-    _refuse_misspelt_parameters()
+    _check_injected_parameters()
     for name, (value, allowed) in parameters.items():
         for item in value if isinstance(value, list) else [value]:
             if item not in allowed:
@@ -55,22 +55,30 @@ def start(dataset: str, **parameters: tuple[Any, Collection[Any] | Between]) -> 
         say(f"> **{PRACTICE_NOTICE}**")
 
 
-def _refuse_misspelt_parameters() -> None:
-    """papermill on its own injects any name that it is given, and only warns."""
+def _check_injected_parameters() -> None:
+    """papermill on its own injects any name with any type, and at most warns."""
     shell = get_ipython()
     cells = shell.user_ns["In"] if shell else []
     if len(cells) < 4 or not cells[-2].startswith("# Parameters\n"):
         return
-    declared, injected = (
-        [
-            n.id
-            for n in ast.walk(ast.parse(cell))
-            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-        ]
-        for cell in cells[-3:-1]
-    )
-    if unknown := [name for name in injected if name not in declared]:
-        raise InputError(f"There is no parameter {unknown[0]!r}. Valid: {', '.join(declared)}.")
+    declared, injected = map(_literals, cells[-3:-1])
+    for name, value in injected.items():
+        if name not in declared:
+            raise InputError(f"There is no parameter {name!r}. Valid: {', '.join(declared)}.")
+        kind = type(declared[name])
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            raise InputError(f"{name} must be of type {kind.__name__}, not {value!r}.")
+
+
+def _literals(cell: str) -> dict[str, Any]:
+    values = {}
+    for statement in ast.parse(cell).body:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                ast.Name(name), _, ast.expr() as value
+            ):
+                values[name] = ast.literal_eval(value)
+    return values
 
 
 def say(text: str) -> None:

@@ -14,7 +14,13 @@ from nbformat import NotebookNode
 from symptomlab.datasets.public import fetch_all
 from symptomlab.errors import DataUnavailableError, InputError
 from symptomlab.paths import DATA, PACKAGE, PROJECT
-from symptomlab.publishing.execute import code_digest, describe_figure, execute, read_notebook, write_notebook
+from symptomlab.publishing.execute import (
+    code_digest,
+    describe_figure,
+    execute,
+    read_notebook,
+    write_notebook,
+)
 from symptomlab.publishing.render import render
 
 
