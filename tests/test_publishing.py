@@ -11,7 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from symptomlab.cli import main
 from symptomlab.errors import InputError
-from symptomlab.lesson import Between, plain, start
+from symptomlab.lesson import Between, start
 from symptomlab.paths import PROJECT
 from symptomlab.publishing import build
 from symptomlab.publishing.parameters import parse_parameters
@@ -117,7 +117,6 @@ def test_values_are_checked_with_the_valid_ones_listed():
         start("real", split=(80, Between(0, 1)))
     with pytest.raises(InputError, match="practise"):
         start("practise")
-    assert plain("<b>*x*\n") == r"\<b\>\*x\*"
 
 
 def test_a_chapter_runs_again_only_when_its_inputs_change(toy, tmp_path, monkeypatch):

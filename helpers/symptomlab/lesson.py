@@ -3,7 +3,6 @@
 import ast
 import html
 import inspect
-import re
 import textwrap
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -82,13 +81,8 @@ def _literals(cell: str) -> dict[str, Any]:
 
 
 def say(text: str) -> None:
-    """Show a paragraph of Markdown. Pass any text of the reader's through `plain` first."""
+    """Show a paragraph of Markdown. A reader's own text belongs in `show_table`, which escapes it."""
     display(Markdown(inspect.cleandoc(text)))
-
-
-def plain(text: object) -> str:
-    """`text` with its punctuation escaped, so that Markdown shows it as it is."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
 
 
 def listing(items: Iterable[object]) -> str:
