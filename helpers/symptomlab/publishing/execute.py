@@ -55,6 +55,7 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
             kernel_name="python3",
             language="python",
             kernel_manager_class=_ThisPython,
+            shutdown_kernel="immediate",  # a gentle one logs its own interrupt as an error
             progress_bar={"desc": path.stem, "mininterval": 0.2 if sys.stderr.isatty() else 15},
         )
     except papermill.PapermillExecutionError as error:
