@@ -218,6 +218,7 @@ def test_a_stopped_run_resumes_even_with_a_damaged_cache_file(mock, tmp_path):
     mock.reply = lambda body: mock.sensible(body) if len(mock.bodies) <= 4 else (429, {})
     with pytest.raises(EndpointError, match="429"):
         PromptClassifier(Endpoint(mock.url, "m", concurrency=1, retries=0)).predict_proba(texts)
+    assert len(mock.bodies) == 5  # nothing was sent after the failure
     cached_files(tmp_path)[0].write_text('{"sympt')
     mock.reply, endpoint = mock.sensible, Endpoint(mock.url, "m")
     assert PromptClassifier(endpoint).predict_proba(texts)["cough"].all()

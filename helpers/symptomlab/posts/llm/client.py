@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 from urllib.parse import urlsplit
@@ -125,11 +126,19 @@ class Endpoint:
         ]
         # Sorting puts like prompts together, so that a server can reuse their beginnings.
         distinct = sorted(set(questions))
+        failed = threading.Event()
+
+        def answer(client: openai.OpenAI, question: str) -> tuple[str, Reply | None]:
+            """Once one question has ended the run, no thread sends another."""
+            try:
+                return question, None if failed.is_set() else self._answer(client, question, schema)
+            except Exception:
+                failed.set()
+                raise
+
         # Unlike an executor, this pool lets Ctrl-C end the program while calls are still waiting.
         with self._connect() as client, ThreadPool(self.concurrency) as pool:
-            answers = pool.imap_unordered(
-                lambda question: (question, self._answer(client, question, schema)), distinct
-            )
+            answers = pool.imap_unordered(partial(answer, client), distinct)
             replies = dict(
                 tqdm(answers, total=len(distinct), unit="reply", disable=not self.progress)
             )
