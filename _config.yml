@@ -1,5 +1,5 @@
 title: From Symptoms to Signals
-author: The authors of From Symptoms to Signals
+author: the symptomlab authors
 copyright: "2027"
 only_build_toc_files: true
 exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
