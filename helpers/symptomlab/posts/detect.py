@@ -8,9 +8,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from symptomlab.datasets.tables import iter_table, write_table
-from symptomlab.errors import InputError
 from symptomlab.files import refuse_overwriting
-from symptomlab.posts.reading import find_text, refuse_long, text_names
+from symptomlab.posts.reading import find_text, refuse_long, refuse_scored, text_names
 
 
 def detect_file(
@@ -33,8 +32,7 @@ def detect_file(
     from symptomlab.posts.detector import Detector  # slow to import, so after the file is checked
 
     detector = Detector.load(model)
-    if taken := [label for label in detector.labels if f"p_{label}" in first]:
-        raise InputError(f"{file} already has a column p_{taken[0]}. Rename or remove it.")
+    refuse_scored(first, file, detector.labels)
     bar, posts = tqdm(unit=" posts", disable=not progress), 0
 
     def scored() -> Iterator[pd.DataFrame]:

@@ -1,6 +1,6 @@
 """The recorded runs that compare the second paper's trained methods."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import product
 from typing import Any
 
@@ -93,7 +93,7 @@ def _settings(method: str, **changes: Any) -> dict[str, Any]:
         changes["auxiliary_weight"] = (
             chosen_weight() if METHODS[method].objective == "multitask" else 0.0
         )
-    return {"method": method, **asdict(replace(Recipe(), **changes))}
+    return {"method": method, **asdict(Recipe(**changes))}
 
 
 def _search_plan() -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Users' files of posts: which column holds the text, and which hold labels and concepts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,12 @@ def find_text(table: pd.DataFrame, path: str | Path, text_column: str | None) ->
 def refuse_long(texts: pd.Series, place: str, limit: int = MAX_CHARACTERS) -> None:
     if (long := texts.str.len() > limit).any():
         raise InputError(f"{place} {long.idxmax()}: the post is over {limit:,} characters.")
+
+
+def refuse_scored(table: pd.DataFrame, path: str | Path, labels: Iterable[str]) -> None:
+    """Stop before a `p_<label>` column would be added to a table that has one."""
+    if taken := [label for label in labels if f"p_{label}" in table]:
+        raise InputError(f"{path} already has a column p_{taken[0]}. Rename or remove it.")
 
 
 def parse_labels(cells: pd.Series) -> pd.Series:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from symptomlab.errors import InputError
 from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 from symptomlab.posts.llm.client import Endpoint, EndpointError
 from symptomlab.posts.llm.inputs import (
@@ -19,7 +18,7 @@ from symptomlab.posts.llm.inputs import (
 )
 from symptomlab.posts.llm.prompting import Post, Prompts
 from symptomlab.posts.llm.replies import LONGEST_POST, Annotation, Found
-from symptomlab.posts.reading import refuse_long
+from symptomlab.posts.reading import refuse_long, refuse_scored
 
 
 def annotate(
@@ -96,7 +95,6 @@ def classify_file(
 ) -> pd.DataFrame:
     """A user's table with `p_<symptom>` added: 1, 0, or missing where no reply was usable."""
     table, column = read_texts(path, text_column, keep_empty=True)
-    if taken := [name for name in SYMPTOMS if f"p_{name}" in table]:
-        raise InputError(f"{path} already has a column p_{taken[0]}. Rename or remove it.")
+    refuse_scored(table, path, SYMPTOMS)
     answers = PromptClassifier(endpoint, prompts).answers(table[column])
     return pd.concat([table, answers.astype("Int64").add_prefix("p_")], axis="columns")
