@@ -118,7 +118,7 @@ def test_a_chapter_reuses_a_detector_until_the_posts_change(recipe, tmp_path, mo
     monkeypatch.setenv("SYMPTOMLAB_CACHE", str(tmp_path))
     trained = []
     monkeypatch.setattr(
-        shelf, "fine_tune", lambda *given: trained.append(given) or Detector.load(STORED)
+        shelf, "fine_tune", lambda *given, finish: trained.append(finish(Detector.load(STORED)))
     )
     posts = make_posts()
     for table in (posts, posts.copy(), posts.assign(cold=1)):

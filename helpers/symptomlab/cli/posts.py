@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,18 @@ if TYPE_CHECKING:
     from symptomlab.posts.scoring import Classifier
 
 _TEXT_COLUMN = "the column of posts (default: text, tweet or post)"
+_FULL_PRECISION = "do not use the detector's quicker 8-bit copy"
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     usual = Recipe()
     parser = commands.add_parser("train", help="train a symptom detector and save it")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument(
+    way = parser.add_mutually_exclusive_group()
+    way.add_argument(
+        "--preset", choices=["best"], help="the strongest detector; takes half an hour"
+    )
+    way.add_argument(
         "--method", metavar="NAME", help="default: calf; with --data, your posts alone"
     )
     parser.add_argument(
@@ -46,7 +52,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         help="FILE's columns of attributes (default: any of the book's four)",
     )
     parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
-    parser.add_argument("--epochs", type=int, default=usual.epochs, help="default: %(default)s")
+    parser.add_argument("--epochs", type=int, help=f"default: {usual.epochs}, or the preset's")
     parser.add_argument(
         "--auxiliary-weight",
         type=float,
@@ -63,6 +69,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--model", type=Path, required=True, metavar="DIR")
     parser.add_argument("--out", type=Path, required=True, metavar="CSV")
     parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
+    parser.add_argument("--full-precision", action="store_true", help=_FULL_PRECISION)
     parser.set_defaults(handler=_detect)
 
     parser = commands.add_parser("audit", help="a detector's flip accuracy by contrast and symptom")
@@ -74,9 +81,14 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     subject.add_argument(
         "--export", type=Path, metavar="CSV", help="write the texts for another system to answer"
     )
-    parser.add_argument(
+    questions = parser.add_mutually_exclusive_group()
+    questions.add_argument(
         "--checklist", type=Path, metavar="FILE", help="default: the test part of the project's own"
     )
+    questions.add_argument(
+        "--wider", action="store_true", help="negation, figures of speech, typos and more"
+    )
+    parser.add_argument("--full-precision", action="store_true", help=_FULL_PRECISION)
     parser.add_argument("--report", type=Path, metavar="HTML", help="a page of the failing pairs")
     parser.set_defaults(handler=_audit)
 
@@ -86,40 +98,48 @@ def _names(text: str) -> list[str]:
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    from symptomlab.posts.best import BEST_RECIPE
     from symptomlab.posts.experiments import chosen_weight
     from symptomlab.posts.methods import METHODS
+    from symptomlab.posts.saved import check_destination
 
-    weight = chosen_weight() if arguments.auxiliary_weight is None else arguments.auxiliary_weight
-    recipe = Recipe(
-        arguments.encoder, arguments.epochs, auxiliary_weight=weight, seed=arguments.seed
-    )
+    usual = BEST_RECIPE if arguments.preset else Recipe(auxiliary_weight=chosen_weight())
+    given = {
+        name: getattr(arguments, name) for name in ("encoder", "epochs", "auxiliary_weight", "seed")
+    }
+    recipe = replace(usual, **{name: value for name, value in given.items() if value is not None})
     method, data = _own_posts(arguments) if arguments.data else _books_posts(arguments)
-
-    from symptomlab.posts.detector import check_destination
-    from symptomlab.posts.training import fine_tune
-
     check_destination(arguments.out)
+
+    from symptomlab.posts.training import fine_tune, saver
+
     print(f"Training {method} on {len(data.posts):,} posts, for {', '.join(data.labels)}.")
-    objective = METHODS[method].objective
-    detector = fine_tune(
-        data.posts, objective, recipe, labels=data.labels, concepts=data.concepts, progress=True
-    )
     dataset = arguments.data.name if arguments.data else arguments.dataset
-    detector.training |= {"method": method, "dataset": dataset}
-    detector.save(arguments.out)
+    fine_tune(
+        data.posts,
+        "multitask" if arguments.preset else METHODS[method].objective,
+        recipe,
+        labels=data.labels,
+        concepts=data.concepts,
+        progress=True,
+        finish=saver(arguments.out, data.posts, method=method, dataset=dataset),
+    )
     print(f"Saved the detector to {arguments.out}")
 
 
 def _books_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
     from symptomlab.datasets.posts import load_posts
+    from symptomlab.posts.best import BEST_MIXTURE
     from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
     from symptomlab.posts.methods import training_posts
     from symptomlab.posts.reading import Labelled
 
     if arguments.labels or arguments.concepts or arguments.text_column:
         raise InputError("--labels, --concepts and --text-column describe the file in --data.")
-    method = arguments.method or "calf"
-    posts = training_posts(method, *load_posts(arguments.dataset))
+    method = arguments.preset or arguments.method or "calf"
+    train, test = load_posts(arguments.dataset)
+    best = arguments.preset and BEST_MIXTURE
+    posts = best.posts(train, test, arguments.seed) if best else training_posts(method, train, test)
     return method, Labelled(posts, list(SYMPTOMS), list(CONCEPTS))
 
 
@@ -129,6 +149,8 @@ def _own_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
     from symptomlab.posts.reading import Labelled, read_labelled
 
     own = read_labelled(arguments.data, arguments.labels, arguments.concepts, arguments.text_column)
+    if arguments.preset:
+        return arguments.preset, _with_best_mixture(own, arguments)
     name = arguments.method or ("multitask" if own.concepts else "baseline")
     method = trained_method(name)
     learnt = own.labels if method.objective == "symptoms" else own.labels + own.concepts
@@ -145,6 +167,18 @@ def _own_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
     return name, Labelled(training_posts(name, own.posts, own.posts[:0]), own.labels, own.concepts)
 
 
+def _with_best_mixture(own: "Labelled", arguments: argparse.Namespace) -> "Labelled":
+    from symptomlab.posts.best import BEST_MIXTURE
+    from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+
+    if unknown := [c for c in own.labels + own.concepts if c not in SYMPTOMS | CONCEPTS]:
+        raise InputError(
+            f"The preset adds the project's posts, which are not labelled for {unknown[0]}. "
+            "Leave out --preset to train on your posts alone."
+        )
+    return replace(own, posts=BEST_MIXTURE.posts(own.posts, own.posts[:0], arguments.seed))
+
+
 def _detect(arguments: argparse.Namespace) -> None:
     from symptomlab.posts.detect import detect_file
 
@@ -153,6 +187,7 @@ def _detect(arguments: argparse.Namespace) -> None:
         arguments.model,
         arguments.out,
         arguments.text_column,
+        int8=not arguments.full_precision,
         progress=sys.stderr.isatty(),
     )
     print(f"Wrote {posts:,} posts to {arguments.out}")
@@ -162,9 +197,16 @@ def _audit(arguments: argparse.Namespace) -> None:
     from symptomlab.datasets.tables import write_table
     from symptomlab.posts import checklist as checklists
     from symptomlab.posts.audit import render_report, summary
+    from symptomlab.posts.saved import read_card
 
     path = arguments.checklist
-    checklist = checklists.read_checklist(path) if path else checklists.load_checklist()
+    if path:
+        labels = read_card(arguments.model)["labels"] if arguments.model else []
+        checklist = checklists.read_checklist(path, labels)
+    else:
+        checklist = (
+            checklists.load_wider_checklist() if arguments.wider else checklists.load_checklist()
+        )
     for output in filter(None, (arguments.export, arguments.report)):
         refuse_overwriting(output, path, arguments.predictions)
     if arguments.export:
@@ -175,6 +217,8 @@ def _audit(arguments: argparse.Namespace) -> None:
     pairs = checklists.score_pairs(checklist, answers)
     print(summary(pairs).to_string(float_format="{:.3f}".format, na_rep="-"))
     print(f"\nFlip accuracy: {checklists.flip_accuracy(pairs):.3f} over {len(pairs):,} pairs")
+    for edit, share in checklists.steadiness(checklist, answers).items():
+        print(f"Answers unchanged by {edit}: {share:.3f}")
     if arguments.report:
         name = (arguments.model or arguments.predictions).resolve().name
         against = path.name if path else "the project's model-written checklist"
@@ -186,10 +230,8 @@ def _audit(arguments: argparse.Namespace) -> None:
 
 def _audited(arguments: argparse.Namespace) -> "Classifier":
     from symptomlab.posts.audit import StoredPredictions
+    from symptomlab.posts.int8 import open_detector
 
     if arguments.predictions:
         return StoredPredictions(arguments.predictions)
-
-    from symptomlab.posts.detector import Detector
-
-    return Detector.load(arguments.model)
+    return open_detector(arguments.model, not arguments.full_precision)

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from symptomlab.datasets.tables import iter_table, write_table
 from symptomlab.files import refuse_overwriting
+from symptomlab.posts.int8 import open_detector
 from symptomlab.posts.reading import find_text, refuse_long, refuse_scored, text_names
 
 
@@ -18,20 +19,20 @@ def detect_file(
     out: str | Path,
     text_column: str | None = None,
     *,
+    int8: bool = True,
     progress: bool = False,
 ) -> int:
     """Copy every row and column of `file` to the CSV `out`, adding `p_<label>` for each label.
 
     The file is read a part at a time, so it may have any number of posts. Returns that number.
+    On a processor it runs the detector's 8-bit copy, unless `int8` is False.
     """
     refuse_overwriting(out, file)
     chunks = iter_table(file, text_names(text_column), rows=2000, keep_empty=True)
     first = next(chunks)
     column = find_text(first, file, text_column)
 
-    from symptomlab.posts.detector import Detector  # slow to import, so after the file is checked
-
-    detector = Detector.load(model)
+    detector = open_detector(model, int8)
     refuse_scored(first, file, detector.labels)
     bar, posts = tqdm(unit=" posts", disable=not progress), 0
 

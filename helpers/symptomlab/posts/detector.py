@@ -1,12 +1,10 @@
 """A trained symptom detector: scoring posts, saving and loading."""
 
-import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +15,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 
 from symptomlab.errors import InputError
-from symptomlab.posts.network import MAIN, WINDOW, Network, best_device
+from symptomlab.posts.network import MAIN, Network, best_device
+from symptomlab.posts.saved import INT8, WEIGHTS, read_card, saving
+from symptomlab.posts.windows import WINDOW, score_texts
 
-FORMAT = 1
-_CARD, _WEIGHTS = "detector.json", "model.safetensors"
 _BATCH_TOKENS = 2048
+_CALIBRATION = 32  # posts on which the 8-bit copy's scales are set
+_TOLERANCE = 0.005  # the mean change in probability that rounding may cause
 
 
 @dataclass
@@ -39,62 +39,66 @@ class Detector:
 
         A long text scores the highest of its windows. An empty one scores 0.
         """
-        posts = pd.Series(texts, dtype="str").fillna("")
-        codes, distinct = pd.factorize(posts.str.strip())
-        probabilities = np.zeros((len(distinct), len(self.labels)))
-        windows = [
-            (n, window) for n, text in enumerate(distinct) if text for window in self._windows(text)
-        ]
-        windows.sort(key=lambda item: -len(item[1]))  # like lengths waste little on padding
+        return score_texts(self, texts)
+
+    def tokenise(self, texts: list[str], framed: bool = False) -> list[list[int]]:
+        return self.tokenizer(
+            texts, add_special_tokens=framed, split_special_tokens=True, verbose=False
+        )["input_ids"]
+
+    def score_windows(self, windows: Sequence[list[int]]) -> np.ndarray:
         self.network.eval()
-        start = 0
+        scores, start = [], 0
         with torch.inference_mode():
             while start < len(windows):
-                batch = windows[start : start + _BATCH_TOKENS // len(windows[start][1])]
-                logits = self.network([window for _, window in batch])[MAIN]
-                np.maximum.at(probabilities, [n for n, _ in batch], logits.sigmoid().cpu().numpy())
+                batch = windows[start : start + _BATCH_TOKENS // len(windows[start])]
+                scores.append(self.network(batch)[MAIN].sigmoid().cpu().numpy())
                 start += len(batch)
-        return pd.DataFrame(probabilities[codes], index=posts.index, columns=self.labels)
+        return np.concatenate(scores)
 
-    def _windows(self, text: str) -> list[list[int]]:
-        tokens = self.tokenizer(
-            text, add_special_tokens=False, split_special_tokens=True, verbose=False
-        )["input_ids"]
-        *before, after = self.tokenizer("")["input_ids"]
-        size = WINDOW - len(before) - 1
-        overlap = size // 4
-        starts = range(0, max(len(tokens) - overlap, 1), size - overlap)
-        return [[*before, *tokens[start : start + size], after] for start in starts]
+    def save(self, folder: str | Path, int8_examples: Sequence[str] = ()) -> None:
+        """Write the detector to `folder`, which may be new, empty or an earlier detector.
 
-    def save(self, folder: str | Path) -> None:
-        """Write safetensors and JSON to `folder`, which may be new, empty or an earlier detector."""
-        folder = Path(folder).resolve()
-        check_destination(folder)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
-            draft = Path(scratch) / "new"
+        With `int8_examples`, a few hundred typical posts, it also writes the 8-bit copy that
+        `detect` runs on a processor, provided that the copy scores them as the detector does.
+        """
+        card = {
+            "labels": self.labels,
+            "heads": {task: head.out_features for task, head in self.network.heads.items()},
+            "adapters": len(self.network.adapted) > 0,
+            "pool_by_label": self.network.attention is not None,
+            "training": self.training,
+        }
+        with saving(Path(folder).resolve(), card) as draft:
             self.tokenizer.save_pretrained(draft)
             self.network.encoder.config.save_pretrained(draft)
-            save_model(self.network, str(draft / _WEIGHTS))
-            shutil.copymode(draft / "config.json", draft / _WEIGHTS)
-            card = {
-                "format": FORMAT,
-                "labels": self.labels,
-                "heads": {task: head.out_features for task, head in self.network.heads.items()},
-                "adapters": len(self.network.adapted) > 0,
-                "training": self.training,
-                "files": sorted(file.name for file in draft.iterdir()),
-            }
-            (draft / _CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
-            if folder.exists():
-                folder.rename(Path(scratch) / "old")
-            draft.rename(folder)
+            try:
+                save_model(self.network, str(draft / WEIGHTS))
+            except SafetensorError as error:
+                raise OSError(f"The detector could not be written to {folder}: {error}") from error
+            shutil.copymode(draft / "config.json", draft / WEIGHTS)
+            if len(int8_examples):
+                self._add_int8(draft, list(int8_examples))
+
+    def _add_int8(self, folder: Path, examples: list[str]) -> None:
+        from symptomlab.posts.int8 import Int8Detector
+        from symptomlab.posts.quantise import export, quantise
+
+        tokens = [post[:WINDOW] for post in self.tokenise(examples[:_CALIBRATION], framed=True)]
+        try:
+            model = quantise(export(self.network), tokens).SerializeToString()
+        except Exception:  # any encoder may be named; one that ONNX cannot express runs whole
+            return
+        (folder / INT8).write_bytes(model)
+        rounded = Int8Detector(folder, self.labels).predict_proba(examples)
+        if not (rounded - self.predict_proba(examples)).abs().mean(axis=None) <= _TOLERANCE:
+            (folder / INT8).unlink()
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Open a saved detector. Needs no network, and runs no code from the folder."""
         folder = Path(folder)
-        card = _read_card(folder)
+        card = read_card(folder)
         try:
             with quietly():
                 config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -102,40 +106,11 @@ class Detector:
                     folder, trust_remote_code=False
                 )
                 encoder = transformers.AutoModel.from_config(config, trust_remote_code=False)
-            network = Network(encoder, card["heads"], card["adapters"])
-            load_model(network, folder / _WEIGHTS)
+            network = Network(encoder, card["heads"], card["adapters"], card["pool_by_label"])
+            load_model(network, folder / WEIGHTS)
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"The detector in {folder} is damaged: {error}") from error
         return cls(network.to(best_device()), tokenizer, card["labels"], card["training"])
-
-
-def check_destination(folder: Path) -> None:
-    """Refuse a folder in which saving a detector would destroy anything but an earlier one."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is a file; name a folder for the detector.")
-    own = [_CARD, *_read_card(folder)["files"]] if (folder / _CARD).exists() else []
-    if others := sorted(file.name for file in folder.iterdir() if file.name not in own):
-        raise InputError(
-            f"{folder} holds {others[0]}, which is no part of a detector. Name a new or empty folder."
-        )
-
-
-def _read_card(folder: Path) -> dict[str, Any]:
-    try:
-        card = json.loads((folder / _CARD).read_text(encoding="utf-8"))
-        newer, missing = (
-            card["format"] > FORMAT,
-            [f for f in card["files"] if not (folder / f).exists()],
-        )
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{folder} is not a saved detector: it has no readable {_CARD}.") from None
-    if newer:
-        raise InputError(f"{folder} was saved by a newer symptomlab; upgrade to open it.")
-    if missing:
-        raise InputError(f"The detector in {folder} is damaged: {missing[0]} is missing.")
-    return card
 
 
 @contextmanager

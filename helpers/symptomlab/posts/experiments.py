@@ -1,6 +1,5 @@
 """The recorded runs that compare the second paper's trained methods."""
 
-from dataclasses import asdict
 from itertools import product
 from typing import Any
 
@@ -19,6 +18,7 @@ from symptomlab.results import Experiment, load_results
 
 AUXILIARY_WEIGHTS = (0.05, 0.10, 0.15, 0.20)
 LARGE_ENCODER = "FacebookAI/roberta-large"
+_VARIED = ("encoder", "epochs", "batch_size", "learning_rate", "auxiliary_weight", "seed")
 
 
 def chosen_weight() -> float:
@@ -93,7 +93,8 @@ def _settings(method: str, **changes: Any) -> dict[str, Any]:
         changes["auxiliary_weight"] = (
             chosen_weight() if METHODS[method].objective == "multitask" else 0.0
         )
-    return {"method": method, **asdict(Recipe(**changes))}
+    recipe = Recipe(**changes)
+    return {"method": method, **{name: getattr(recipe, name) for name in _VARIED}}
 
 
 def _search_plan() -> list[dict[str, Any]]:

@@ -19,6 +19,10 @@ class Recipe:
     auxiliary_weight: float = 0.05
     """How much each attribute's loss counts beside the symptoms', in multitask training."""
     seed: int = 0
+    dropout: bool = True
+    """Whether the encoder drops activations at random. Large training sets do without."""
+    pool_by_label: bool = False
+    """Whether each label learns which tokens to attend to, in place of their plain mean."""
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or self.batch_size < 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from tqdm import tqdm
 
 from symptomlab.errors import InputError
 from symptomlab.posts.adapters import FUSED, upper_layers
+from symptomlab.posts.checkpoints import Checkpoint, checkpointing, run_key
 from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 from symptomlab.posts.detector import Detector, quietly
 from symptomlab.posts.methods import Objective
-from symptomlab.posts.network import MAIN, WINDOW, Network, best_device
+from symptomlab.posts.network import MAIN, Network, best_device
 from symptomlab.posts.recipe import Recipe
+from symptomlab.posts.windows import WINDOW
 
 Tensors = Mapping[str, Tensor]
 _HEAD_RATE = 1e-3  # new layers start from nothing, and need larger steps than the encoder
@@ -43,28 +46,45 @@ def fine_tune(
     labels: Sequence[str] = tuple(SYMPTOMS),
     concepts: Sequence[str] = tuple(CONCEPTS),
     progress: bool = False,
+    finish: Callable[[Detector], None] = lambda detector: None,
 ) -> Detector:
     """Train a detector on `posts`: `text`, and 1 or 0 for each of `labels`.
 
     The multitask and fusion objectives also learn each column in `concepts`, as categories.
+    A run that was stopped goes on, when called again, from its state of at most a minute before.
+    That state is kept until `finish`, the place to save the detector, has returned.
     """
     targets = _targets(posts, labels, [] if objective == "symptoms" else concepts)
     heads = {task: len(labels) if task == MAIN else int(t.max()) + 1 for task, t in targets.items()}
     torch.manual_seed(recipe.seed)
     tokenizer, encoder = _pretrained(recipe.encoder)
-    network = Network(encoder, heads, adapters=objective == "fusion").to(best_device())
+    network = Network(encoder, heads, objective == "fusion", recipe.pool_by_label).to(best_device())
     # Starting from each label's base rate saves the first steps from learning that most are 0.
     network.get_parameter(f"heads.{MAIN}.bias").data = targets[MAIN].mean(0).logit(1e-3)
     tokens = tokenizer(
         list(posts["text"]), truncation=True, max_length=WINDOW, split_special_tokens=True
     )["input_ids"]
-    run = _Run(network, tokens, targets, recipe, np.random.default_rng(recipe.seed), progress)
-    if objective == "fusion":
-        run.train_adapters_then_fusion()
-    else:
-        run.train_encoder()
-    settings = {"objective": objective, "posts": len(posts), **asdict(recipe)}
-    return Detector(network, tokenizer, list(labels), settings)
+    learnt = posts[["text", *labels, *(task for task in targets if task != MAIN)]]
+    with checkpointing(run_key(learnt, recipe, objective)) as checkpoint:
+        run = _Run(network, tokens, targets, recipe, checkpoint, progress)
+        if objective == "fusion":
+            run.train_adapters_then_fusion()
+        else:
+            run.train_encoder()
+        settings = {"objective": objective, "posts": len(posts), **asdict(recipe)}
+        detector = Detector(network, tokenizer, list(labels), settings)
+        finish(detector)
+    return detector
+
+
+def saver(folder: str | Path, posts: pd.DataFrame, **notes: str) -> Callable[[Detector], None]:
+    """A `finish` that saves the detector, with an 8-bit copy fitted to a sample of `posts`."""
+
+    def save(detector: Detector) -> None:
+        detector.training |= notes
+        detector.save(folder, list(posts["text"].sample(frac=1, random_state=0)[:200]))
+
+    return save
 
 
 @dataclass
@@ -73,8 +93,15 @@ class _Run:
     tokens: list[list[int]]
     targets: Tensors
     recipe: Recipe
-    rng: np.random.Generator
+    checkpoint: Checkpoint
     progress: bool
+
+    def __post_init__(self) -> None:
+        self.rng = np.random.default_rng(self.recipe.seed)
+        self.steps = 0  # over all stages
+        self.trained: set[nn.Parameter] = set()
+        self.resumed = self.checkpoint.load()
+        self.network.load_state_dict(self.resumed.get("weights", {}), strict=False)
 
     def train_encoder(self) -> None:
         encoder = self.network.encoder
@@ -106,8 +133,8 @@ class _Run:
         epochs: int,
         loss: Callable[[Tensors, Tensors], Tensor],
     ) -> None:
-        heads = list(self.network.heads.parameters())
-        self.network.requires_grad_(False).train()
+        heads = self.network.new_weights()
+        self.network.requires_grad_(False).train(self.recipe.dropout)
         for weight in (*weights, *heads):
             weight.requires_grad_(True)
         groups = [{"params": weights, "lr": rate}, {"params": heads, "lr": _HEAD_RATE}]
@@ -116,13 +143,37 @@ class _Run:
         schedule = transformers.get_linear_schedule_with_warmup(
             optimizer, len(batches) // 10, len(batches)
         )
-        for batch in tqdm(batches, desc=stage, unit="batch", disable=not self.progress):
+        self.trained |= {*weights, *heads}
+        done = min(max(self.resumed.get("steps", 0) - self.steps, 0), len(batches))
+        self.steps += done
+        if done and self.steps == self.resumed["steps"]:
+            optimizer.load_state_dict(self.resumed.pop("optimizer"))
+            schedule.load_state_dict(self.resumed["schedule"])
+            _random().set_rng_state(self.resumed["random"])
+            stage += " (resumed)"
+        for batch in tqdm(
+            batches[done:],
+            stage,
+            len(batches),
+            unit="batch",
+            initial=done,
+            disable=not self.progress,
+        ):
             logits = self.network([self.tokens[row] for row in batch])
             loss(logits, {task: values[batch] for task, values in self.targets.items()}).backward()
             nn.utils.clip_grad_norm_(weights, 1.0)
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
+            self.steps += 1
+            if self.checkpoint.is_due():
+                self._keep(optimizer=optimizer.state_dict(), schedule=schedule.state_dict())
+
+    def _keep(self, **state: Any) -> None:
+        weights = {name: w for name, w in self.network.named_parameters() if w in self.trained}
+        self.checkpoint.save(
+            state | {"weights": weights, "steps": self.steps, "random": _random().get_rng_state()}
+        )
 
     def _batches(self) -> list[np.ndarray]:
         """One epoch's batches, each of posts of about the same length, in random order."""
@@ -130,6 +181,11 @@ class _Run:
         order = np.argsort(lengths + self.rng.uniform(0, 2, len(lengths)))
         batches = np.array_split(order, -(-len(order) // self.recipe.batch_size))
         return [batches[number] for number in self.rng.permutation(len(batches))]
+
+
+def _random() -> Any:
+    """The module whose generator drives dropout."""
+    return torch.cuda if best_device() == "cuda" else torch
 
 
 def _usual_rate(width: int) -> float:
