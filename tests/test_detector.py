@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from toys import WORDS, make_encoder, make_posts
 
 from symptomlab.cli import main
 from symptomlab.datasets.posts import load_posts
 from symptomlab.errors import InputError
 from symptomlab.posts import shelf
-from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+from symptomlab.posts.concepts import SYMPTOMS
 from symptomlab.posts.detector import Detector
 from symptomlab.posts.methods import TRAINED, is_copy, training_posts
 from symptomlab.posts.recipe import Recipe
@@ -22,37 +23,7 @@ from symptomlab.posts.scoring import f1_by_symptom, predict
 from symptomlab.posts.training import fine_tune
 
 STORED = Path(__file__).parent / "fixtures" / "detector-format-1"
-WORDS = [*SYMPTOMS, "i", "have", "a", "today"]
 COLUMNS = [f"p_{name}" for name in SYMPTOMS]
-
-
-def make_encoder(folder):
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
-    transformers.BertTokenizer(vocab={token: n for n, token in enumerate(tokens)}).save_pretrained(
-        folder
-    )
-    torch.manual_seed(0)
-    config = transformers.BertConfig(
-        vocab_size=len(tokens),
-        hidden_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        intermediate_size=32,
-        max_position_embeddings=128,
-    )
-    transformers.BertModel(config).save_pretrained(folder)
-    return Recipe(str(folder), epochs=100, batch_size=8, learning_rate=2e-3)
-
-
-def make_posts():
-    rows = [
-        {"text": f"{before} {name} {after}", **{other: int(other == name) for other in SYMPTOMS}}
-        | dict.fromkeys(CONCEPTS, name[0])
-        for name in SYMPTOMS
-        for before in ("i have a", "a")
-        for after in ("today", "i have")
-    ]
-    return pd.DataFrame(rows)
 
 
 @pytest.fixture(scope="module")

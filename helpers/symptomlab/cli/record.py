@@ -12,6 +12,7 @@ _MODULES = (
     "symptomlab.cases.reproduction",
     "symptomlab.cases.evaluation",
     "symptomlab.posts.experiments",
+    "symptomlab.posts.best_runs",
     "symptomlab.posts.llm.experiments",
 )
 
