@@ -1,11 +1,24 @@
 """Writing outputs whole or not at all."""
 
+import errno
+import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from symptomlab.errors import InputError
+
+DRAFT = ".draft-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class NoRoomError(OSError):
+    """The disk is full, or a quota is spent."""
+
+    def __str__(self) -> str:
+        return f"{self.filename} cannot be written: {self.strerror}."
 
 
 @contextmanager
@@ -14,11 +27,71 @@ def replacing(target: str | Path) -> Iterator[Path]:
     target = Path(target).resolve()
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
-        draft = Path(folder) / target.name
-        yield draft
+    with _drafting(target) as scratch:
+        (scratch / "new").mkdir()
+        yield (draft := scratch / "new" / target.name)
         draft.replace(target)
+
+
+@contextmanager
+def replacing_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `target` only if the block succeeds.
+
+    The folder above it is scratch space, which goes when the block ends.
+    """
+    with _drafting(target) as scratch:
+        for name in ("new", "old"):
+            (scratch / name).mkdir()
+        yield scratch / "new"
+        # A folder cannot be swapped in one step. `_clear` undoes a swap that stopped halfway.
+        if target.exists():
+            target.rename(scratch / "old" / target.name)
+        (scratch / "new").rename(target)
+        (scratch / "old").rename(scratch / "replaced")
+
+
+@contextmanager
+def naming_full_disk(target: Path) -> Iterator[None]:
+    """Say which output there was no room for: the system's own error names no file, or a draft."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        for code in _NO_ROOM:
+            # Libraries written in Rust, and `shutil.copytree`, give the cause only as text.
+            if os.strerror(code) in str(error):
+                raise NoRoomError(code, os.strerror(code), str(target)) from error
+        raise
+
+
+@contextmanager
+def _drafting(target: Path) -> Iterator[Path]:
+    """A scratch folder beside `target`. Its lock tells it from one that a killed run left."""
+    from filelock import FileLock  # slow to import, and `--help` imports this module
+
+    with naming_full_disk(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for lock in target.parent.glob(f"{DRAFT}{'?' * 32}.lock"):
+            with suppress(OSError), FileLock(lock, timeout=0):
+                _clear(lock)
+        lock = target.with_name(f"{DRAFT}{uuid4().hex}.lock")
+        with FileLock(lock):
+            try:
+                lock.with_suffix("").mkdir(mode=0o700)
+                yield lock.with_suffix("")
+            finally:
+                _clear(lock)
+
+
+def _clear(lock: Path) -> None:
+    scratch = lock.with_suffix("")
+    for earlier in scratch.glob("old/*"):
+        if not scratch.with_name(earlier.name).exists():
+            earlier.rename(scratch.with_name(earlier.name))
+    shutil.rmtree(scratch, ignore_errors=True)
+    with suppress(OSError):  # Windows removes a lock's file only on its release
+        lock.unlink()
 
 
 def refuse_overwriting(output: str | Path, *inputs: str | Path | None) -> None:

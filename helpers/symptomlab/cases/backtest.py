@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
 
 from symptomlab.cases.baselines import FlatLine
@@ -11,6 +12,7 @@ from symptomlab.cases.estimator import CaseEstimator
 from symptomlab.cases.intervals import HUB_LEVELS, covered, weighted_interval_score
 from symptomlab.cases.panel import checked, report_days, signal_columns
 from symptomlab.errors import InputError
+from symptomlab.parallel import cluster
 
 SURVEY, NO_SURVEY = "With the survey", "Without the survey"
 CARRY_FORWARD, LAST_COUNT = "Last week's mean", "Last count"
@@ -47,6 +49,7 @@ def backtest(
     methods: Mapping[str, BaseEstimator] | None = None,
     *,
     forecast: bool = False,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """Each method's estimates for the `horizon` days after each cut-off, beside the counts.
 
@@ -54,37 +57,50 @@ def backtest(
     without their counts; with `forecast`, without their signals too. Regions with no count by the
     cut-off are not scored. The columns are `method`, `cutoff`, `region`, `date`, `horizon` (days),
     `growing`, `cases`, `estimate`, `lower` and `upper` (90%), and `wis`.
+
+    The cut-offs run in this process, or on the workers of the Dask `scheduler`.
     """
     checked(table, ["cases"])
     table = table.reset_index(drop=True)
     methods = methods or standard_methods(table)
-    results = []
-    for cutoff in map(pd.Timestamp, cutoffs):
-        ahead = (table["date"] - cutoff).dt.days
-        past = table[ahead <= 0]
-        reporting = past.dropna(subset="cases")["region"].unique()
-        hidden = table[ahead.between(1, horizon)]
-        scored = hidden[hidden["region"].isin(reporting)].dropna(subset="cases")
-        if scored.empty:
-            raise InputError(f"No region has counts both by {cutoff.date()} and soon after it.")
-        shown = hidden.drop(columns="cases")
-        if forecast:
-            shown = shown.assign(**dict.fromkeys(signal_columns(shown), np.nan))
-        rows = scored[["region", "date"]].assign(horizon=ahead)
-        rows = rows.assign(growing=_growing(past, scored, cutoff), cases=scored["cases"])
-        for name, method in methods.items():
-            fitted = clone(method).fit(past.drop(columns="cases"), past["cases"])
-            quantiles = fitted.predict_quantiles(shown, HUB_LEVELS).loc[scored.index]
-            result = rows.assign(
-                estimate=quantiles[0.5],
-                lower=quantiles[0.05],
-                upper=quantiles[0.95],
-                wis=weighted_interval_score(scored["cases"], quantiles),
-            )
-            results.append(pd.DataFrame({"method": name, "cutoff": cutoff, **result}))
-    if not results:
+    days = list(map(pd.Timestamp, cutoffs))
+    if not days:
         raise InputError("A backtest needs at least one cut-off.")
-    return pd.concat(results, ignore_index=True)
+    with cluster(scheduler):
+        folds = Parallel(pre_dispatch="n_jobs")(
+            delayed(_fold)(table[(table["date"] - day).dt.days <= horizon], day, methods, forecast)
+            for day in days
+        )
+    return pd.concat(folds, ignore_index=True)
+
+
+def _fold(
+    table: pd.DataFrame, cutoff: pd.Timestamp, methods: Mapping[str, BaseEstimator], forecast: bool
+) -> pd.DataFrame:
+    """Hide and estimate every count after `cutoff`."""
+    ahead = (table["date"] - cutoff).dt.days
+    past, hidden = table[ahead <= 0], table[ahead > 0]
+    reporting = past.dropna(subset="cases")["region"].unique()
+    scored = hidden[hidden["region"].isin(reporting)].dropna(subset="cases")
+    if scored.empty:
+        raise InputError(f"No region has counts both by {cutoff.date()} and soon after it.")
+    shown = hidden.drop(columns="cases")
+    if forecast:
+        shown = shown.assign(**dict.fromkeys(signal_columns(shown), np.nan))
+    rows = scored[["region", "date"]].assign(horizon=ahead)
+    rows = rows.assign(growing=_growing(past, scored, cutoff), cases=scored["cases"])
+    results = []
+    for name, method in methods.items():
+        fitted = clone(method).fit(past.drop(columns="cases"), past["cases"])
+        quantiles = fitted.predict_quantiles(shown, HUB_LEVELS).loc[scored.index]
+        result = rows.assign(
+            estimate=quantiles[0.5],
+            lower=quantiles[0.05],
+            upper=quantiles[0.95],
+            wis=weighted_interval_score(scored["cases"], quantiles),
+        )
+        results.append(pd.DataFrame({"method": name, "cutoff": cutoff, **result}))
+    return pd.concat(results)
 
 
 def _growing(past: pd.DataFrame, hidden: pd.DataFrame, cutoff: pd.Timestamp) -> pd.Series:

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symptomlab.cli.options import add_scheduler
 from symptomlab.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         help="last day of known counts; repeat for more (default: up to six recent ones)",
     )
     parser.add_argument("--forecast", action="store_true", help="hide the later signals too")
+    add_scheduler(parser)
     _add_reader_options(parser)
     parser.set_defaults(handler=_backtest)
 
@@ -117,7 +119,13 @@ def _backtest(arguments: argparse.Namespace) -> None:
     from symptomlab.cases.backtest import backtest, recent_cutoffs, summarise
 
     cutoffs = sorted(set(arguments.cutoff or recent_cutoffs(table, arguments.horizon)))
-    results = backtest(table, cutoffs, arguments.horizon, forecast=arguments.forecast)
+    results = backtest(
+        table,
+        cutoffs,
+        arguments.horizon,
+        forecast=arguments.forecast,
+        scheduler=arguments.scheduler,
+    )
     days = ", ".join(f"{day:%Y-%m-%d}" for day in cutoffs)
     print(f"Counts were hidden for {arguments.horizon} days after each of {days}.\n")
     print(f"{'':20}{'MAE':>12}{'Relative MAE':>14}{'WIS':>12}{'In 90% interval':>17}")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symptomlab.cli.options import add_scheduler
 from symptomlab.errors import InputError
 from symptomlab.files import refuse_overwriting, replacing
 from symptomlab.posts.recipe import Recipe
@@ -70,6 +71,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="CSV")
     parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
     parser.add_argument("--full-precision", action="store_true", help=_FULL_PRECISION)
+    add_scheduler(parser)
     parser.set_defaults(handler=_detect)
 
     parser = commands.add_parser("audit", help="a detector's flip accuracy by contrast and symptom")
@@ -189,6 +191,7 @@ def _detect(arguments: argparse.Namespace) -> None:
         arguments.text_column,
         int8=not arguments.full_precision,
         progress=sys.stderr.isatty(),
+        scheduler=arguments.scheduler,
     )
     print(f"Wrote {posts:,} posts to {arguments.out}")
 

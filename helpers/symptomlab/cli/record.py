@@ -5,6 +5,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+from symptomlab.cli.options import add_scheduler
 from symptomlab.errors import InputError
 
 # Each has a list `EXPERIMENTS`. An experiment comes after those whose results it reads.
@@ -24,6 +25,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="runs at a time"
     )
+    add_scheduler(parser)
     parser.set_defaults(handler=_record)
 
 
@@ -38,4 +40,4 @@ def _record(arguments: argparse.Namespace) -> None:
     if arguments.jobs < 1:
         raise InputError("--jobs must be at least 1.")
     for name in arguments.names or experiments:
-        record(experiments[name], arguments.out, arguments.jobs)
+        record(experiments[name], arguments.out, arguments.jobs, scheduler=arguments.scheduler)

@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,21 +15,35 @@ from joblib import cpu_count
 from tokenizers import Tokenizer
 
 from symptomlab.errors import InputError
-from symptomlab.posts.saved import INT8, read_card
+from symptomlab.posts.saved import CARD, INT8, read_card
 from symptomlab.posts.windows import score_texts
 
 if TYPE_CHECKING:
     from symptomlab.posts.detector import Detector
 
 _BATCH_TOKENS = 768
+_TOKENIZER = "tokenizer.json"
 
 
 def open_detector(folder: str | Path, int8: bool = True) -> "Detector | Int8Detector":
     """The quickest form of a saved detector: whole on a GPU, else its 8-bit copy if it has one."""
-    card = read_card(Path(folder))
-    if int8 and INT8 in card["files"] and not _has_gpu():
-        return Int8Detector(Path(folder), card["labels"])
+    open_folder, _ = quickest_form(Path(folder), int8)
+    return open_folder(Path(folder))
 
+
+def quickest_form(
+    folder: Path, int8: bool
+) -> tuple[Callable[[Path], "Detector | Int8Detector"], list[str]]:
+    """The function that opens the form that `open_detector` chooses, and the files that it reads."""
+    card = read_card(folder)
+    if int8 and INT8 in card["files"] and not _has_gpu():
+        return partial(Int8Detector, labels=card["labels"]), [INT8, _TOKENIZER]
+    return _open_whole, [
+        file.name for file in folder.iterdir() if file.name in (CARD, *card["files"])
+    ]
+
+
+def _open_whole(folder: Path) -> "Detector":
     from symptomlab.posts.detector import Detector
 
     return Detector.load(folder)
@@ -61,7 +76,7 @@ class Int8Detector:
         self.labels = labels
         try:
             self._session = onnx_session(folder / INT8)
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
         except Exception as error:  # neither library has a narrower class for a bad file
             raise InputError(f"The detector in {folder} is damaged: {error}") from error
         self._tokenizer.no_truncation()

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from symptomlab.errors import InputError
+from symptomlab.files import replacing_folder
 
 FORMAT = 2
 CARD, WEIGHTS, INT8 = "detector.json", "model.safetensors", "int8.onnx"
@@ -17,16 +17,10 @@ CARD, WEIGHTS, INT8 = "detector.json", "model.safetensors", "int8.onnx"
 def saving(folder: Path, card: dict[str, Any]) -> Iterator[Path]:
     """Yield a draft folder, which gets its card and becomes `folder` if the block succeeds."""
     check_destination(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
-        draft = Path(scratch) / "new"
-        draft.mkdir()
+    with replacing_folder(folder) as draft:
         yield draft
         card = {"format": FORMAT, **card, "files": sorted(file.name for file in draft.iterdir())}
         (draft / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
-        if folder.exists():
-            folder.rename(Path(scratch) / "old")
-        draft.rename(folder)
 
 
 def check_destination(folder: Path) -> None:
