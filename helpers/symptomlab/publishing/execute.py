@@ -19,6 +19,7 @@ from nbformat import NotebookNode
 
 from symptomlab.errors import InputError
 from symptomlab.files import replacing
+from symptomlab.publishing.exercises import end_trial, with_trial
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -49,7 +50,7 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         notebook = papermill.execute_notebook(
-            str(path),
+            with_trial(source),
             None,
             dict(parameters),
             kernel_name="python3",
@@ -69,6 +70,7 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
         raise InputError(
             f"{path.stem} failed: its kernel died, perhaps for lack of memory."
         ) from None
+    end_trial(notebook)
     _tidy(notebook)
     notebook.metadata["symptomlab"] = {"code": code_digest(source), "parameters": dict(parameters)}
     return notebook
