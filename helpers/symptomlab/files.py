@@ -50,19 +50,14 @@ def replacing_folder(target: Path) -> Iterator[Path]:
         (scratch / "old").rename(scratch / "replaced")
 
 
-@contextmanager
-def naming_full_disk(target: Path) -> Iterator[None]:
-    """Say which output there was no room for: the system's own error names no file, or a draft."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        for code in _NO_ROOM:
-            # Libraries written in Rust, and `shutil.copytree`, give the cause only as text.
-            if os.strerror(code) in str(error):
-                raise NoRoomError(code, os.strerror(code), str(target)) from error
-        raise
+def check_room(failure: str, target: Path) -> None:
+    """Raise `NoRoomError` for `target` if that is the cause given in the text of a `failure`.
+
+    Child processes, `shutil.copytree` and libraries written in Rust give the cause only as text.
+    """
+    for code in _NO_ROOM:
+        if os.strerror(code) in failure:
+            raise NoRoomError(code, os.strerror(code), str(target))
 
 
 @contextmanager
@@ -70,7 +65,7 @@ def _drafting(target: Path) -> Iterator[Path]:
     """A scratch folder beside `target`. Its lock tells it from one that a killed run left."""
     from filelock import FileLock  # slow to import, and `--help` imports this module
 
-    with naming_full_disk(target):
+    try:
         target.parent.mkdir(parents=True, exist_ok=True)
         for lock in target.parent.glob(f"{DRAFT}{'?' * 32}.lock"):
             with suppress(OSError), FileLock(lock, timeout=0):
@@ -82,6 +77,11 @@ def _drafting(target: Path) -> Iterator[Path]:
                 yield lock.with_suffix("")
             finally:
                 _clear(lock)
+    except InputError:
+        raise
+    except Exception as error:
+        check_room(str(error), target)  # the system's own error names no file, or the draft
+        raise
 
 
 def _clear(lock: Path) -> None:

@@ -13,11 +13,12 @@ from nbformat import NotebookNode
 
 from symptomlab.datasets.public import fetch_all
 from symptomlab.errors import DataUnavailableError, InputError
+from symptomlab.files import DRAFT, replacing
 from symptomlab.paths import DATA, PACKAGE, PROJECT
 from symptomlab.publishing.execute import (
     code_digest,
     describe_figure,
-    execute,
+    execute_measured,
     read_notebook,
     write_notebook,
 )
@@ -75,21 +76,31 @@ def refresh(paths: Iterable[Path]) -> None:
 
 
 def executed(path: Path, dataset: str) -> NotebookNode:
-    """A chapter with outputs, from `_build/executed/` if nothing that it depends on has changed."""
+    """A chapter with outputs, from `_build/executed/` if nothing that it depends on has changed.
+
+    Beside it there, `NAME.usage.json` has the run's `seconds` and the kernel's `peak_memory_mb`.
+    """
     source = read_notebook(path)
     parameters = {} if dataset == "real" else {"dataset": dataset}
-    inputs = _digest_inputs(source, dataset)
     kept = path.parent.parent / "_build" / "executed" / dataset / path.name
     stamp = kept.with_suffix(".inputs")
-    if kept.exists() and stamp.exists() and stamp.read_text() == inputs:
-        print(f"{path.stem}: unchanged, skipped", file=sys.stderr)
-        return _with_text_of(source, read_notebook(kept))
-    started = time.perf_counter()
-    notebook = execute(path, parameters)
-    stamp.unlink(missing_ok=True)
-    write_notebook(notebook, kept)
-    stamp.write_text(inputs)
-    print(f"{path.stem}: executed in {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    with FileLock(
+        kept.with_suffix(".lock")
+    ):  # or one run's stamp could vouch for another's outputs
+        inputs = _digest_inputs(source, dataset)
+        if kept.exists() and stamp.exists() and stamp.read_text() == inputs:
+            print(f"{path.stem}: unchanged, skipped", file=sys.stderr)
+            return _with_text_of(source, read_notebook(kept))
+        started = time.perf_counter()
+        notebook, peak = execute_measured(path, parameters)
+        seconds = round(time.perf_counter() - started, 1)
+        stamp.unlink(missing_ok=True)
+        write_notebook(notebook, kept)
+        with replacing(kept.with_suffix(".usage.json")) as draft:
+            draft.write_text(json.dumps({"seconds": seconds, "peak_memory_mb": peak}))
+        with replacing(stamp) as draft:
+            draft.write_text(inputs)
+    print(f"{path.stem}: executed in {seconds:.0f} s", file=sys.stderr)
     return notebook
 
 
@@ -99,8 +110,12 @@ def _digest_inputs(source: NotebookNode, dataset: str) -> str:
     digest = hashlib.sha256(json.dumps([code_digest(source), dataset, libraries]).encode())
     for folder in (PACKAGE, DATA):
         for file in sorted(folder.rglob("*")):
+            name = file.relative_to(folder).as_posix()
+            # No chapter reads the benchmarks, which themselves report on the chapters' runs.
+            if name == "results/benchmarks.csv" or DRAFT in name:
+                continue
             if file.is_file() and file.suffix not in (".pyc", ".lock", ".md"):
-                digest.update(file.relative_to(folder).as_posix().encode() + file.read_bytes())
+                digest.update(name.encode() + file.read_bytes())
     return digest.hexdigest()
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,6 +46,19 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
 
     It runs in the caller's folder, so that relative paths among the parameters mean what they say.
     """
+    return execute_measured(path, parameters)[0]
+
+
+def execute_measured(path: Path, parameters: Mapping[str, Any]) -> tuple[NotebookNode, int | None]:
+    """`execute`, and the most memory that the kernel held, in MB. Only Linux tells that."""
+    peak = None
+
+    class Measured(_ThisPython):
+        async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:
+            nonlocal peak
+            peak = _peak_memory_mb(getattr(self.provisioner, "pid", None))
+            await super().shutdown_kernel(now, restart)
+
     source = read_notebook(path)
     # Parameters have been checked already; papermill's own reading of them only warns, wrongly.
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -55,7 +69,7 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
             dict(parameters),
             kernel_name="python3",
             language="python",
-            kernel_manager_class=_ThisPython,
+            kernel_manager_class=Measured,
             shutdown_kernel="immediate",  # a gentle one logs its own interrupt as an error
             progress_bar={"desc": path.stem, "mininterval": 0.2 if sys.stderr.isatty() else 15},
         )
@@ -73,7 +87,15 @@ def execute(path: Path, parameters: Mapping[str, Any]) -> NotebookNode:
     end_trial(notebook)
     _tidy(notebook)
     notebook.metadata["symptomlab"] = {"code": code_digest(source), "parameters": dict(parameters)}
-    return notebook
+    return notebook, peak
+
+
+def _peak_memory_mb(pid: int | None) -> int | None:
+    try:
+        found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    except OSError:
+        return None
+    return round(int(found[1]) * 1024 / 1e6) if found else None
 
 
 class _ThisPython(AsyncKernelManager):
