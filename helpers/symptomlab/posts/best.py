@@ -32,4 +32,4 @@ class Mixture:
 
 
 BEST_MIXTURE = Mixture()
-BEST_RECIPE = Recipe(epochs=2, auxiliary_weight=0.1, dropout=False, pool_by_label=True)
+BEST_RECIPE = Recipe(learning_rate=5e-5, auxiliary_weight=0.1, dropout=False, pool_by_label=True)

@@ -86,13 +86,13 @@ def _run_step(
 
 
 def _ablation_plan() -> list[dict[str, Any]]:
-    plan, settings = [], {"encoder": SMALL_ENCODER, "seed": 0}
+    plan, settings = [], {"encoder": SMALL_ENCODER, "learning_rate": 8e-5, "seed": 0}
     for step, changes in _STEPS.items():
         settings = settings | changes
         # A step with few posts gets more passes, or it would lose for want of steps alone.
         epochs = 3 if not plan else 1 if "contrasts" in str(settings["files"]) else 2
         plan.append({"step": step, **settings, "epochs": epochs})
-    return plan[::-1]  # the longest first, so that no core is left waiting at the end
+    return plan
 
 
 def _run_best(preset: str, **settings: Any) -> pd.DataFrame:
