@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from symptomlab.cli import book, cases, llm, posts, record, signal
+from symptomlab.cli import book, cases, llm, posts, record, signal, workshop
 from symptomlab.errors import InputError
 
 
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="symptomlab", description="Tools of the book From Symptoms to Signals."
     )
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (book, cases, posts, signal, llm, record):
+    for module in (book, workshop, cases, posts, signal, llm, record):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
     try:
