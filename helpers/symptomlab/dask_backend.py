@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
@@ -44,18 +45,34 @@ def connected(address: str) -> Iterator["DaskBackend"]:
         logger = logging.getLogger("distributed")
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
-        try:
-            client = Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False
-            )
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(f"No Dask scheduler answered at {address}: {error}") from error
+        client = _connect(address)
         stack.callback(client.close)
         _check_workers(client, address)
         backend = DaskBackend(client, address)
         stack.callback(backend.finished.set)
         threading.Thread(target=backend.watch_workers, daemon=True).start()
         yield backend
+
+
+def _connect(address: str) -> Client:
+    # Dask's own time limit stops short of the handshake, so a silent port would hang it.
+    outcome: SimpleQueue[Client | Exception] = SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            options = {"set_as_default": False, "direct_to_workers": False}
+            outcome.put(Client(address, timeout=CONNECT_SECONDS, **options))
+        except Exception as error:
+            outcome.put(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        client = outcome.get(timeout=2 * CONNECT_SECONDS)
+    except Empty:
+        client = TimeoutError("the port is open, but silent")
+    if isinstance(client, Exception):
+        raise InputError(f"No Dask scheduler answered at {address}: {client}") from client
+    return client
 
 
 def _check_workers(client: Client, address: str) -> None:

@@ -172,13 +172,6 @@ def _write(cells: pd.DataFrame, path: Path) -> None:
         cells.to_csv(draft, index=False, lineterminator="\n")
 
 
-def _run_and_save(experiment: Experiment, settings: dict[str, Any], folder: Path) -> None:
-    _, rows = _attempt(experiment.run, settings)
-    if isinstance(rows, Exception):
-        raise rows
-    _save(folder / f"{experiment.name}.csv", settings, rows)
-
-
 @cache
 def _hardware() -> str:
     from cpuinfo import get_cpu_info

@@ -84,9 +84,8 @@ def executed(path: Path, dataset: str) -> NotebookNode:
     parameters = {} if dataset == "real" else {"dataset": dataset}
     kept = path.parent.parent / "_build" / "executed" / dataset / path.name
     stamp = kept.with_suffix(".inputs")
-    with FileLock(
-        kept.with_suffix(".lock")
-    ):  # or one run's stamp could vouch for another's outputs
+    # Without the lock, one run's stamp could vouch for another's outputs.
+    with FileLock(kept.with_suffix(".lock")):
         inputs = _digest_inputs(source, dataset)
         if kept.exists() and stamp.exists() and stamp.read_text() == inputs:
             print(f"{path.stem}: unchanged, skipped", file=sys.stderr)
