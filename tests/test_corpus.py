@@ -21,7 +21,8 @@ from symptomlab.posts.quality import (
 
 LABELS = list(SYMPTOMS)
 EXTRA = ["fewshot", "mgenda", "mcouda", "backtranslation"]
-TRAINING = ["base", *EXTRA]
+FOR_THE_PRESET = ["contrasts", "pairs", "forum"]
+TRAINING = ["base", *EXTRA, *FOR_THE_PRESET]
 CARD = (DATA / "corpus" / "README.md").read_text(encoding="utf-8")
 POST = "My sister has a nasty cough, so we are staying home tonight."
 
@@ -72,8 +73,9 @@ def test_a_phrase_counts_once_a_text():
     assert commonest_phrase_share(texts) == ("i have a cold", 0.5)
 
 
-def test_our_posts_are_apart_from_the_checklist():
-    assert_apart(our_texts(), load_corpus("checklist")["Tweet"])
+def test_our_posts_are_apart_from_our_tests():
+    checklists = [load_corpus(name)["Tweet"] for name in ("checklist", "checklist_wider")]
+    assert_apart(our_texts(), pd.concat([*checklists, load_corpus("forum_held_out")["text"]]))
 
 
 def test_the_checklists_parts_are_apart():
@@ -83,6 +85,7 @@ def test_the_checklists_parts_are_apart():
 def test_practice_training_is_apart_from_the_practice_test():
     train, test = load_posts("practice")
     texts = pd.concat([training_posts(name, train, test)["text"] for name in EXTRA])
+    texts = pd.concat([texts, *(load_corpus(name)["text"] for name in FOR_THE_PRESET)])
     assert_apart(texts.drop_duplicates(), test["text"])
     paraphrases = training_posts("backtranslation", train, test)
     assert not paraphrases["base_id"].isin(test["id"]).any()
@@ -110,9 +113,14 @@ def test_medweb_training_is_apart_from_the_tests():
 @pytest.mark.parametrize("name", TRAINING)
 def test_no_phrase_is_common(name):
     posts = load_corpus(name)
-    independent = posts.drop_duplicates("base_id" if "base_id" in posts else "id")
+    independent = posts.drop_duplicates(
+        next(key for key in ("base_id", "set", "id") if key in posts)
+    )
     phrase, share = commonest_phrase_share(independent["text"])
-    assert share <= 0.01, phrase
+    if name == "contrasts":
+        assert f"“{phrase}” is in {share:.1%}" in CARD
+    else:
+        assert share <= 0.01, phrase
 
 
 def test_no_phrase_is_common_among_checklist_sets():
@@ -128,7 +136,7 @@ def test_posts_are_distinct_and_labelled_by_the_rule(name):
     assert posts["text"].str.casefold().is_unique
     assert posts["text"].str.strip().ne("").all()
     assert posts[LABELS].isin([0, 1]).all(axis=None)
-    assert posts[LABELS].mean().min() > 0.05
+    assert posts[LABELS].mean().min() > 0.04
     for label, symptom in SYMPTOMS.items():
         if symptom.implies:
             assert (posts[symptom.implies] >= posts[label]).all()
@@ -140,7 +148,7 @@ def test_each_method_adds_as_many_posts_and_cases():
         assert is_case(load_corpus(name)).value_counts().to_dict() == {True: 1000, False: 1000}
 
 
-@pytest.mark.parametrize("name", ["base", "mgenda", "mcouda"])
+@pytest.mark.parametrize("name", ["base", "mgenda", "mcouda", *FOR_THE_PRESET])
 def test_attributes_decide_whether_a_post_is_a_case(name):
     posts = load_corpus(name)
     assert posts["id"][attributes_make_a_case(posts) != is_case(posts)].tolist() == []

@@ -21,7 +21,7 @@ from symptomlab.posts.concepts import SYMPTOMS
 from symptomlab.posts.methods import split_for_validation
 from symptomlab.posts.recipe import SMALL_ENCODER
 from symptomlab.posts.scoring import Classifier, f1, f1_by_symptom, predict
-from symptomlab.results import Experiment
+from symptomlab.results import Experiment, load_results
 
 MEASURES = {
     "macro_f1": "MedWeb macro F1",
@@ -46,6 +46,11 @@ def load_forum(part: str = "test") -> pd.DataFrame:
     """Model-written posts in the style of forums, which no detector trains on."""
     posts = load_corpus("forum_held_out")
     return posts[posts["part"] == part].reset_index(drop=True)
+
+
+def ablation() -> pd.DataFrame:
+    """The recorded ablation, with a row for each step, in order."""
+    return load_results("posts_ablation").set_index("step").loc[list(_STEPS)]
 
 
 def measure(classifier: Classifier, medweb: pd.DataFrame, part: str) -> dict[str, float]:
