@@ -12,7 +12,7 @@ DAYS = pd.date_range("2021-01-01", periods=240)
 WAVE = pd.DataFrame(
     {"date": DAYS, "region": "A", "cases": 1000 * np.exp(-(((np.arange(240) - 60) / 12) ** 2))}
 )
-POOL = pd.Series(KINDS, index=range(10, 16))
+POOL = pd.Series(KINDS, index=range(10, 17))
 
 
 def by_kind(stream):

@@ -13,12 +13,13 @@ from scipy.stats import gamma
 from symptomlab.errors import InputError
 from symptomlab.posts.concepts import SYMPTOMS
 
-CASE, RECOVERY, MEMORY, WORRY, NEWS, CHATTER = KINDS = (
+CASE, RECOVERY, MEMORY, WORRY, NEWS, DENIAL, CHATTER = KINDS = (
     "Case",
     "Recovery",
     "Memory",
     "Worry",
     "News",
+    "Denial",
     "Chatter",
 )
 _WEEKDAYS = np.array([1.0, 1.0, 1.0, 1.0, 0.95, 0.8, 0.85])  # Monday first
@@ -33,6 +34,7 @@ def kinds_of(posts: pd.DataFrame) -> pd.Series:
         MEMORY: posts["timing"] == "outside_24h",
         WORRY: posts["uncertainty"] == "speculative",
         NEWS: posts["evidence"] == "does_not_apply",
+        DENIAL: posts["evidence"] != "none",
     }
     return pd.Series(np.select(list(tests.values()), list(tests), CHATTER), posts.index)
 
@@ -49,6 +51,7 @@ def posting_rates(illness: pd.DataFrame, alarm: np.ndarray) -> dict[str, np.ndar
         MEMORY: 0.5 * _delayed(cases, days=60),
         WORRY: 1 + 0.4 * alarm,
         NEWS: 2 + 0.6 * alarm,
+        DENIAL: np.full(cases.shape, 0.5),
         CHATTER: np.full(cases.shape, 100),
     }
 
