@@ -11,10 +11,12 @@ from symptomlab.errors import InputError
 # Each has a list `EXPERIMENTS`. An experiment comes after those whose results it reads.
 _MODULES = (
     "symptomlab.cases.reproduction",
+    "symptomlab.cases.signal_count",
     "symptomlab.cases.evaluation",
     "symptomlab.posts.experiments",
     "symptomlab.posts.best_runs",
     "symptomlab.posts.llm.experiments",
+    "symptomlab.publishing.key_figures",
 )
 
 
