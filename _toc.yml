@@ -1,6 +1,10 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Findings
+    chapters:
+      - file: book/results
+      - file: book/limits
   - caption: I. Surveys
     chapters:
       - file: notebooks/01_survey_data
@@ -15,13 +19,29 @@ parts:
       - file: notebooks/07_training_calf
       - file: notebooks/08_comparing_methods
       - file: notebooks/09_error_analysis
-  - caption: Manual
+  - caption: III. Practice
     chapters:
-      - file: book/running
+      - file: notebooks/11_from_posts_to_cases
+  - caption: Using the tools
+    chapters:
+      - file: book/tables
       - file: book/estimating
       - file: book/detecting
       - file: book/llm
-      - file: book/tables
+  - caption: Using the book
+    chapters:
+      - file: book/running
+      - file: book/workshop
+      - file: book/publishing
+  - caption: Reference
+    chapters:
+      - file: book/glossary
       - file: book/data
       - file: book/corpus
       - file: book/references
+      - file: book/api
+        sections:
+          - file: book/api/datasets
+          - file: book/api/cases
+          - file: book/api/posts
+          - file: book/api/tools
