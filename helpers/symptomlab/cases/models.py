@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
@@ -12,7 +13,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
-from symptomlab.cases.networks import NetworkRegressor
+from symptomlab.cases.networks import NetworkRegressor, training_threads
 from symptomlab.errors import InputError
 
 MODELS = {
@@ -26,6 +27,7 @@ MODELS = {
 }
 LEVELS = ("global", "local")
 NETWORK_EPOCHS = {"cnn": {"global": 1000, "local": 100}, "resnet": {"global": 500, "local": 50}}
+CLASSICAL = tuple(name for name in MODELS if name not in NETWORK_EPOCHS)
 BATCH_SIZE = {"global": 128, "local": 32}  # our choice; the paper gives none
 
 
@@ -84,11 +86,14 @@ class LevelModel(RegressorMixin, BaseEstimator):
         return X.set_index("date")[list(self.signals)]
 
     def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
-        inputs, cases = self.inputs(X), np.asarray(y)
-        self.fitted_ = {
-            name: clone(self.regressor).fit(inputs.iloc[rows], cases[rows])
-            for name, rows in self.groups(X).items()
-        }
+        inputs, cases, groups = self.inputs(X), np.asarray(y), self.groups(X)
+        # Networks train outside Python's lock, and threads share their compiled loop.
+        threads = training_threads() if isinstance(self.regressor, NetworkRegressor) else 1
+        fitted = Parallel(threads, prefer="threads")(
+            delayed(clone(self.regressor).fit)(inputs.iloc[rows], cases[rows])
+            for rows in groups.values()
+        )
+        self.fitted_ = dict(zip(groups, fitted, strict=True))
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

@@ -1,17 +1,15 @@
 """The CNN and the ResNet behind scikit-learn's interface."""
 
-from threading import Lock
+import os
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from symptomlab.cases.scoring import mae
 from symptomlab.errors import InputError
-
-_IN_USE = Lock()  # fits share one compiled model
 
 
 class NetworkRegressor(RegressorMixin, BaseEstimator):
@@ -43,36 +41,25 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         x, cases = np.asarray(X, np.float32), np.asarray(y, np.float32)
         if not (np.isfinite(x).all() and np.isfinite(cases).all()):
             raise InputError("A network cannot train on missing or infinite values.")
+        if self.epochs < 1 or self.batch_size < 1:
+            raise InputError("The epochs and the batch size must be at least 1.")
+        trainer = shared_trainer(self.architecture, x.shape[1])
         rng = np.random.default_rng(self.random_state)
-        rows = np.flatnonzero(~held)
-        # The last batch is filled from the first, so that every step has the compiled shape.
-        shape = (-(-len(rows) // self.batch_size), self.batch_size)
-        self.validation_error_: list[float] = []
-        watched = []
-        with _IN_USE:
-            trainer = shared_trainer(self.architecture, x.shape[1])
-            trainer.restart(rng)
-            for epoch in range(self.epochs):
-                for batch in np.resize(rng.permutation(rows), shape):
-                    trainer.step(x[batch], cases[batch])
-                if watch is not None:
-                    watched.append(trainer.predict(np.asarray(watch, np.float32)))
-                if held.any():
-                    self.validation_error_.append(mae(cases[held], trainer.predict(x[held])))
-                chosen = np.argmin(self.validation_error_) if held.any() else self.epochs - 1
-                if epoch == chosen:
-                    self.epoch_, self.weights_ = epoch, trainer.model.get_weights()
+        weights = trainer.fresh_weights(rng)
+        batches = shuffled_batches(np.flatnonzero(~held), self.epochs, self.batch_size, rng)
+        shown = np.vstack([x[held], x[:0] if watch is None else np.asarray(watch, np.float32)])
+        trained = trainer.train(weights, x, cases, batches, shown, cases[held])
+        self.epoch_, self.weights_ = trained.epoch, trained.weights
+        self.validation_error_: list[float] = trained.errors.tolist() if held.any() else []
+        self.watched_ = trained.estimates[:, held.sum() :]
         self.n_features_in_ = x.shape[1]
-        self.watched_ = np.array(watched)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         from symptomlab.cases.network_trainer import shared_trainer
 
-        with _IN_USE:
-            trainer = shared_trainer(self.architecture, self.n_features_in_)
-            trainer.model.set_weights(self.weights_)
-            return trainer.predict(np.asarray(X, np.float32))
+        trainer = shared_trainer(self.architecture, self.n_features_in_)
+        return trainer.predict(self.weights_, np.asarray(X, np.float32))
 
     def _held_back(self, index: pd.Index) -> np.ndarray:
         dates = index.unique().sort_values()
@@ -80,3 +67,17 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         if kept < 1:
             raise InputError("A network needs at least two dates: one to train, one to validate.")
         return np.asarray(index > dates[kept - 1])
+
+
+def shuffled_batches(
+    rows: np.ndarray, epochs: int, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The rows of each step of each epoch. An epoch's last batch is filled from its first."""
+    shape = (-(-len(rows) // size), size)
+    return np.array([np.resize(rng.permutation(rows), shape) for _ in range(epochs)])
+
+
+def training_threads() -> int:
+    """How many networks train at once on this machine. `OMP_NUM_THREADS` sets it."""
+    # Beyond a few, threads wait for Python's lock and split each small product too finely.
+    return int(os.environ.get("OMP_NUM_THREADS") or min(cpu_count(), 4))

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from symptomlab.cases.models import (
+    CLASSICAL,
     LEVELS,
-    MODELS,
     NETWORK_EPOCHS,
     CarryForward,
     LevelModel,
@@ -86,10 +86,9 @@ def _run_network(model: str, level: str, seed: int, split: float, epochs: int) -
 
 
 def _classical_plan() -> list[dict[str, Any]]:
-    models = [name for name in MODELS if name not in NETWORK_EPOCHS]
     return [
         {"model": model, "level": level, "seed": seed, "split": 0.8}
-        for seed, model, level in product(range(20), models, LEVELS)
+        for seed, model, level in product(range(20), CLASSICAL, LEVELS)
     ]
 
 
