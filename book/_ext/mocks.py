@@ -5,12 +5,15 @@ search of comments, which would load PyTorch after all.
 """
 
 from contextlib import ExitStack
+from typing import Union
 
 from sphinx.application import Sphinx
-from sphinx.ext.autodoc.mock import mock
+from sphinx.ext.autodoc.mock import _MockObject, mock
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
+    # Sphinx's mocks cannot otherwise stand in an annotation such as `Tensor | None`.
+    _MockObject.__or__ = _MockObject.__ror__ = lambda one, other: Union[one, other]  # noqa: UP007
     reading = ExitStack()
 
     def start(*_: object) -> None:
