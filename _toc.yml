@@ -22,12 +22,15 @@ parts:
   - caption: III. Practice
     chapters:
       - file: notebooks/11_from_posts_to_cases
+      - file: notebooks/12_your_own_data
   - caption: Using the tools
     chapters:
       - file: book/tables
       - file: book/estimating
       - file: book/detecting
+      - file: book/signal
       - file: book/llm
+      - file: book/scaling
   - caption: Using the book
     chapters:
       - file: book/running
