@@ -21,6 +21,7 @@ launch_buttons:
   notebook_interface: jupyterlab
 
 html:
+  favicon: book/_static/favicon.svg
   extra_footer: Text and data are under CC BY 4.0, and code is under the MIT licence.
 
 sphinx:
@@ -29,6 +30,7 @@ sphinx:
   local_extensions:
     mathml: book/_ext
     mocks: book/_ext
+    no_thebe: book/_ext
     repository: book/_ext
     symptomlab.publishing.templates: helpers
   config:
@@ -49,6 +51,7 @@ sphinx:
     toc_object_entries: false
     default_role: literal
     myst_heading_anchors: 3
+    html_context: {default_mode: auto}
     html_math_renderer: mathml
     html_static_path: [book/_static]
     html_css_files: [book.css]
