@@ -131,7 +131,7 @@ def assert_links_work(path, text):
 
 
 @pytest.fixture
-def machine(tmp_path, monkeypatch):
+def machine(toy, tmp_path, monkeypatch):
     """Caches that hold a stand-in for the encoder and for a public file, and private things."""
     hub, cache, data = tmp_path / "hub", tmp_path / "cache", tmp_path / "data"
     model = hub / f"models--{SMALL_ENCODER.replace('/', '--')}"
@@ -205,7 +205,7 @@ FAULTS = {
     "Disk .*another disk": lambda m, patch: patch.setattr(doctor, "DISK_GB", 10**9),
     "Data +1 of the 1 .*symptomlab fetch": lambda m, patch: (m.data / "a.csv").unlink(),
     "Data +a.csv .*not the published": lambda m, patch: (m.data / "a.csv").write_text("edited"),
-    "Encoder .*symptomlab fetch": lambda m, patch: (
+    "Encoders .*symptomlab fetch": lambda m, patch: (
         m.model / "snapshots/abc/model.safetensors"
     ).unlink(),
 }
@@ -216,6 +216,20 @@ def test_the_doctor_names_a_fault_and_its_fix(machine, monkeypatch, capsys, repo
     FAULTS[report](machine, monkeypatch)
     assert main(["doctor"]) == 1
     assert re.search(f"FIX {report}", capsys.readouterr().out, re.DOTALL)
+
+
+def test_every_chapter_s_encoder_is_needed(toy, machine, capsys):
+    notebook = read_notebook(toy)
+    notebook.cells[0].source += '\nencoder = "some/other"'
+    nbformat.write(notebook, toy)
+    assert main(["doctor"]) == 1
+    assert "lack some/other\n" in capsys.readouterr().out
+
+
+def test_fetch_leaves_the_shared_detectors_in_the_cache(machine, monkeypatch):
+    monkeypatch.setattr(shelf, "fine_tune", lambda *_, finish: finish(Detector.load(TINY_DETECTOR)))
+    assert main(["fetch", "--dataset", "practice"]) == 0
+    assert len(list(machine.cache.glob("detectors/*/model.safetensors"))) == 2
 
 
 def test_new_shares_a_folder_but_replaces_nothing(tmp_path, capsys):

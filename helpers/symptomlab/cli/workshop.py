@@ -19,7 +19,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     workshop.set_defaults(handler=_workshop)
 
     fetch = commands.add_parser(
-        "fetch", help="download the data and the encoder, and train the chapters' shared detectors"
+        "fetch", help="download the data and the encoders, and train the chapters' shared detectors"
     )
     fetch.set_defaults(handler=_fetch)
 
@@ -53,11 +53,13 @@ def _workshop(arguments: argparse.Namespace) -> None:
 
 def _fetch(arguments: argparse.Namespace) -> None:
     from symptomlab.datasets.public import fetch_all
-    from symptomlab.publishing.supplies import fetch_detectors, fetch_encoder
+    from symptomlab.publishing.layout import book_root
+    from symptomlab.publishing.supplies import encoders, fetch_detectors, fetch_encoder
 
     if arguments.dataset == "real":
         fetch_all()
-    fetch_encoder()
+    for name in encoders(book_root()):
+        fetch_encoder(name)
     print(
         "Everything is downloaded. Two detectors are trained next, if they are not here yet.",
         flush=True,

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from symptomlab.datasets.public import FILES, is_real
 from symptomlab.paths import PROJECT
-from symptomlab.posts.recipe import SMALL_ENCODER
 from symptomlab.publishing import supplies
 
 _START = '''"""Opens the chapters with this folder's data and models, and with downloads turned off.
@@ -49,8 +48,8 @@ The first checks your machine, and the second opens JupyterLab. Neither download
 
 {data}
 
-`encoders` holds {encoder}, by Hugging Face, under the Apache 2.0 licence. The detectors in
-`cache` are fine-tuned from it.
+`encoders` holds {encoders}, each under the licence on its page of the Hugging Face Hub.
+The detectors in `cache` are fine-tuned copies of one of them.
 """
 _REAL = """`data` holds other people's files. Some are for **non-commercial use only**, and some state no
 terms at all. This copy is for the people in your class: do not publish it or pass it on.
@@ -58,7 +57,7 @@ terms at all. This copy is for the people in your class: do not publish it or pa
 _PRACTICE = "This bundle has none of the public data. It serves the practice edition only."
 
 
-def write_bundle(folder: Path, dataset: str) -> None:
+def write_bundle(root: Path, dataset: str, folder: Path) -> None:
     """Fill `folder`, after downloading and training whatever this machine lacks.
 
     Only named things are copied: the user's caches may also hold private models and replies.
@@ -70,17 +69,17 @@ def write_bundle(folder: Path, dataset: str) -> None:
         shutil.copyfile(PROJECT / "book" / "data.md", folder / "TERMS.md")
 
     # The cache's own layout, with files for its links, which a memory stick cannot hold.
-    snapshot = supplies.fetch_encoder()
-    model = snapshot.parents[1]
-    for part in (snapshot, model / "refs"):
-        shutil.copytree(part, folder / "encoders" / part.relative_to(model.parent))
+    for snapshot in map(supplies.fetch_encoder, encoders := supplies.encoders(root)):
+        model = snapshot.parents[1]
+        for part in (snapshot, model / "refs"):
+            shutil.copytree(part, folder / "encoders" / part.relative_to(model.parent))
     for detector in supplies.fetch_detectors(dataset):
         shutil.copytree(detector, folder / "cache" / "detectors" / detector.name)
 
     readme = _README.format(
         option="" if real else " --dataset practice",
         data=_REAL if real else _PRACTICE,
-        encoder=SMALL_ENCODER,
+        encoders=", ".join(encoders),
     )
     for name, text in {"README.md": readme, "start.py": _START, ".gitignore": "*\n"}.items():
         (folder / name).write_text(text, encoding="utf-8")

@@ -16,7 +16,7 @@ from symptomlab.errors import InputError
 
 PYTHON = (3, 11)
 MEMORY_GB = 6
-DISK_GB = 3  # an encoder, the chapters' detectors and a checkpoint
+DISK_GB = 3  # the encoders, the chapters' detectors and a checkpoint
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def examine(dataset: str) -> Iterator[tuple[str, Finding]]:
         "Data": lambda: (
             _data(fetch) if dataset == "real" else Finding("the practice edition needs none")
         ),
-        "Encoder": lambda: _encoder(fetch),
+        "Encoders": lambda: _encoders(fetch),
         "Training": _training,
     }
     for name, check in checks.items():
@@ -150,13 +150,14 @@ def _data(fetch: str) -> Finding:
     return Finding(f"all {len(FILES)} public files match their hashes")
 
 
-def _encoder(fetch: str) -> Finding:
-    from symptomlab.posts.recipe import SMALL_ENCODER
-    from symptomlab.publishing.supplies import encoder_folder
+def _encoders(fetch: str) -> Finding:
+    from symptomlab.publishing.layout import book_root
+    from symptomlab.publishing.supplies import encoder_folder, encoders
 
-    if encoder_folder():
-        return Finding(f"{SMALL_ENCODER} is here")
-    return Finding(f"{SMALL_ENCODER} is missing, and chapters from 5 on need it", fetch)
+    needed = encoders(book_root())
+    if missing := [name for name in needed if not encoder_folder(name)]:
+        return Finding(f"the chapters on posts lack {', '.join(missing)}", fetch)
+    return Finding(", ".join(needed))
 
 
 def _training() -> Finding:

@@ -34,7 +34,7 @@ def make_workshop(root: Path, out: Path, dataset: str, *, bundle: bool) -> list[
         "instructor": partial(_write_copies, root, instructor_copy, dataset),
     }
     if bundle:
-        writers["bundle"] = partial(write_bundle, dataset=dataset)
+        writers["bundle"] = partial(write_bundle, root, dataset)
     if not (missing := [name for name in writers if not (out / name).exists()]):
         raise InputError(
             f"{out} already has {', '.join(writers)}, which may hold someone's work. "
