@@ -41,6 +41,7 @@ def render(root: Path, notebooks: Mapping[str, NotebookNode], *, practice: bool)
 def _copy_book(
     root: Path, stage: Path, notebooks: Mapping[str, NotebookNode], practice: bool
 ) -> None:
+    stage.mkdir()
     unused = shutil.ignore_patterns("*.csv", "*.lock", f"{DRAFT}*")
     for folder in ("book", "data"):  # pages include the cards that are kept beside the data
         if (root / folder).is_dir():
