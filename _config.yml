@@ -52,6 +52,9 @@ sphinx:
     default_role: literal
     myst_heading_anchors: 3
     html_context: {default_mode: auto}
+    # Search and the glossary do the work of these indexes, which are too wide for a phone.
+    html_use_index: false
+    html_domain_indices: false
     html_math_renderer: mathml
     html_static_path: [book/_static]
     html_css_files: [book.css]

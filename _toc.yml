@@ -31,6 +31,7 @@ parts:
       - file: book/signal
       - file: book/llm
       - file: book/scaling
+      - file: book/benchmarks
   - caption: Using the book
     chapters:
       - file: book/running
