@@ -45,7 +45,7 @@ def _survey(results: Path) -> Figures:
     national = networks.query("region == 'all'")
     honest = national.query("checkpoint == 'validation'")
     runs = pd.concat([load_results("survey_classical", results), honest])
-    errors = runs.pivot_table("mae", "model", "level")
+    errors = runs.pivot_table("mae", "model", "level").loc[_paper_errors().index]
     gaps = errors / _paper_errors() - 1
     states = networks.query("model == 'resnet' and region != 'all'").pivot_table(
         "mae", ["checkpoint", "region"], "level"
