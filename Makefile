@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lab
+.PHONY: book test bench lab
 
 book: .venv/installed  ## Execute the chapters and render _build/html
 	$(BIN)/symptomlab build
@@ -11,6 +11,9 @@ test: .venv/installed  ## Lint, check types, run the tests and every notebook
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+bench: .venv/installed  ## Time each feature beside its peer, and write book/benchmarks.md
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lab: .venv/installed  ## Open the chapters in JupyterLab
 	$(BIN)/jupyter lab notebooks

@@ -1,0 +1,1 @@
+"""`make bench`: each feature timed beside what a reader would otherwise write."""
