@@ -1,9 +1,12 @@
 """The real chapters: their stored outputs, and fresh runs on both kinds of data."""
 
+import os
 import re
-import shutil
 import subprocess
+import symtable
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +17,7 @@ from symptomlab.datasets.posts import load_posts, load_supplementary
 from symptomlab.paths import PROJECT
 from symptomlab.publishing.build import chapters, executed
 from symptomlab.publishing.execute import code_digest, read_notebook
+from symptomlab.publishing.exercises import exercises, has_tag
 from symptomlab.publishing.parameters import declared_parameters
 
 each_chapter = pytest.mark.parametrize("path", chapters(PROJECT), ids=lambda path: path.stem)
@@ -35,6 +39,21 @@ def key_figures(notebook):
 def assert_clean(notebook):
     assert [output.text for output in outputs(notebook) if output.output_type == "stream"] == []
     assert not re.search(r"\b(nan|inf)\b", sentences(notebook))
+    # Each solution passed its check, or the run would have stopped. A NameError is no verdict.
+    assert len(notebook.metadata.blanks) == len(exercises(notebook))
+    assert not {"passed", "NameError"} & set(notebook.metadata.blanks)
+
+
+def names(code):
+    """The global names that `code` binds, and those that it reads from elsewhere."""
+    scopes = [top := symtable.symtable(code, "cell", "exec")]
+    for scope in scopes:
+        scopes.extend(scope.get_children())
+    bound = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()}
+    read = {
+        s.get_name() for t in scopes for s in t.get_symbols() if s.is_global() and s.is_referenced()
+    }
+    return bound, read - bound
 
 
 @each_chapter
@@ -52,12 +71,35 @@ def test_stored_outputs_come_from_the_present_code_on_real_data(path):
 
 
 @each_chapter
-def test_a_chapter_has_exercises_and_describes_its_figures(path):
-    cells = read_notebook(path).cells
-    solutions = [cell.source for cell in cells if "solution" in cell.metadata.get("tags", [])]
-    assert 2 <= len(solutions) <= 4
-    assert all("assert " in source for source in solutions)
-    for cell in cells:
+def test_each_exercise_can_be_done_and_checked_on_its_own(path):
+    notebook = read_notebook(path)
+    found = exercises(notebook)
+    assert 2 <= len(found) == sum(has_tag(cell, "solution") for cell in notebook.cells) <= 4
+    own, private = (
+        set(),
+        set(),
+    )  # the chapter's names, and those that only a solution or check binds
+    for position, cell in enumerate(notebook.cells):
+        if cell.cell_type != "code":
+            continue
+        bound, read = names(cell.source)
+        assert not has_tag(cell, "raises-exception")
+        if position in found:
+            answers = set(found[position].answers)
+            assert answers, "the task must name in backticks what the solution defines"
+            assert not answers & (own | private), "an answer needs a new name"
+        if position - 1 in found:
+            assert "assert " in cell.source
+            assert answers <= read, "the check must judge every answer"
+            read -= answers
+        assert not read & (private - own), f"cell {position + 1} needs a cell that a student lacks"
+        (private if {position, position - 1} & found.keys() else own).update(bound)
+
+
+@each_chapter
+def test_a_chapter_describes_its_figures_and_stores_no_widget(path):
+    assert "application/vnd.jupyter.widget" not in path.read_text(encoding="utf-8")
+    for cell in read_notebook(path).cells:
         figures = [o for o in cell.get("outputs", []) if "image/png" in o.get("data", {})]
         assert len(figures) == (
             "image" in cell.metadata.get("mystnb", {})
@@ -72,15 +114,29 @@ def test_no_chapter_shows_a_public_post():
     assert [text for text in public if text in stored] == []
 
 
-@pytest.mark.book
-def test_jupyter_book_alone_renders_the_stored_outputs(tmp_path):
-    for name in ("book", "notebooks", "data"):
-        shutil.copytree(PROJECT / name, tmp_path / name)
-    for name in ("_config.yml", "_toc.yml"):
-        shutil.copy(PROJECT / name, tmp_path)
+@pytest.fixture
+def installed(tmp_path_factory):
+    """The environment of a package that went from the checkout to an sdist, and so to a wheel."""
+    folder = tmp_path_factory.mktemp("installed")
+    hatchling = [sys.executable, "-m", "hatchling", "build", "--directory", folder, "--target"]
+    subprocess.run([*hatchling, "sdist"], cwd=PROJECT, check=True)
+    with tarfile.open(sdist := next(folder.glob("*.tar.gz"))) as archive:
+        archive.extractall(folder, filter="data")
     subprocess.run(
-        [Path(sys.executable).with_name("jupyter-book"), "build", "-W", "-q", tmp_path], check=True
+        [*hatchling, "wheel"], cwd=folder / sdist.name.removesuffix(".tar.gz"), check=True
     )
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder / "site")
+    (folder / "site/symptomlab/_project/book/_from_the_wheel").touch()
+    return os.environ | {"PYTHONPATH": str(folder / "site")}
+
+
+@pytest.mark.book
+def test_a_wheel_lays_out_a_book_that_jupyter_book_alone_renders(tmp_path, installed):
+    for program, *arguments in (["symptomlab", "new"], ["jupyter-book", "build", "-W", "-q"]):
+        command = [Path(sys.executable).with_name(program), *arguments, "."]
+        subprocess.run(command, cwd=tmp_path, env=installed, check=True)
+    assert (tmp_path / "book/_from_the_wheel").exists()
     page = (tmp_path / "_build/html/notebooks/03_global_and_local.html").read_text(encoding="utf-8")
     assert re.search(r">826\.05</td>\s*<td[^>]*>826\.05<", page)
     assert not re.search(r'<script[^>]+src="https?://', page)
