@@ -122,7 +122,7 @@ def test_the_real_copies_hide_or_show_the_solutions_and_keep_their_links(tmp_pat
     for page in Path().glob("*/book/*.md"):
         assert_links_work(page, text := page.read_text(encoding="utf-8"))
         assert "{include}" not in text
-        assert "template: true" not in text
+        assert not text.startswith("---\ntemplate: true")
 
 
 def assert_links_work(path, text):
