@@ -23,7 +23,8 @@ def draw(findings: Findings, *, stacked: bool = False) -> bytes:
     """A PNG of two panels, side by side or, for a phone, one above the other."""
     plots.use_style()
     figure = Figure(figsize=(4.2, 5.4) if stacked else (8.2, 2.7))
-    surveys, posts = figure.subfigures(*((2, 1) if stacked else (1, 2)), wspace=0.04, hspace=0.04)
+    grid = figure.add_gridspec(*((2, 1) if stacked else (1, 2)), wspace=0.04, hspace=0.04)
+    surveys, posts = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     surveys.suptitle("Surveys: estimating daily cases", x=0.01, ha="left")
     posts.suptitle("Posts: detecting symptom reports", x=0.01, ha="left")
     _draw_errors(surveys.subplots(), _errors(findings))
