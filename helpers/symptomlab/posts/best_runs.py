@@ -35,8 +35,7 @@ _STEPS: dict[str, dict[str, Any]] = {
     "Base and MGenDA posts": {"files": "mcouda base mgenda"},
     "Contrast sets and pairs": {"files": "mcouda base mgenda contrasts pairs"},
     "Forum posts": {"files": "mcouda base mgenda contrasts pairs forum"},
-    "MedWeb three times": {"repeats": 3},
-    "Harmless edits": {"roughened": 0.2},
+    "Repeats and roughening": {"repeats": 3, "roughened": 0.2},
     "Pooling by symptom": {"pool_by_label": True},
 }
 """The ablation. Each step keeps the changes of those before it."""

@@ -14,7 +14,7 @@ from sphinx.application import Sphinx
 
 from symptomlab.paths import PACKAGE
 
-_MARK = "---\ntemplate: true\n---\n"
+MARK = "---\ntemplate: true\n---\n"
 
 
 def fill(template: str, values: dict[str, Any]) -> str:
@@ -58,9 +58,9 @@ def _modules(folder: str) -> list[str]:
 
 
 def _fill_page(app: Sphinx, _name: str, source: list[str]) -> None:
-    if source[0].startswith(_MARK):
+    if source[0].startswith(MARK):
         app.env.note_reread()  # its figures can change while its file does not
-        source[0] = fill(source[0].removeprefix(_MARK), page_values())
+        source[0] = fill(source[0].removeprefix(MARK), page_values())
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -20,7 +20,6 @@ from symptomlab.publishing.exercises import exercises, has_tag
 from symptomlab.publishing.layout import copy_folder
 
 _INCLUDE = re.compile(r"^```\{include\} (\S+)\n```$", re.MULTILINE)
-_TEMPLATE = "---\ntemplate: true\n---\n"
 # Run All then goes on past an exercise that is not done yet.
 _MAY_FAIL = "raises-exception"
 
@@ -117,6 +116,6 @@ def _switch_dataset(notebook: NotebookNode, dataset: str) -> None:
 def _as_plain_page(path: Path) -> str:
     """The page with what the site would fill in, since JupyterLab shows only what a file holds."""
     text = path.read_text(encoding="utf-8")
-    if text.startswith(_TEMPLATE):
-        text = templates.fill(text.removeprefix(_TEMPLATE), templates.page_values())
+    if text.startswith(templates.MARK):
+        text = templates.fill(text.removeprefix(templates.MARK), templates.page_values())
     return _INCLUDE.sub(lambda match: (path.parent / match[1]).read_text(encoding="utf-8"), text)
