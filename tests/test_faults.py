@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import nbformat
+import openpyxl
 import pandas as pd
 import psutil
 import pyarrow as pa
@@ -470,6 +471,12 @@ def test_input_past_each_limit_is_refused_in_little_memory():
     ):
         for _ in range(201):
             sheet.write(bytes(1_000_000))
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["date", "cases"])
+    for row in range(2, 700):  # a format in the last column makes every cell before it count
+        workbook.active.cell(row, 1, "2020-01-01")
+        workbook.active.cell(row, 16_384).number_format = "0.0"
+    workbook.save("cells.xlsx")
     Path("quoted.csv").write_text('date,cases\n2020-01-01,"' + "1" * 131_073 + '"\n')
     for name, size in [("post.csv", 100_001), ("prompt.csv", 10_001), ("short.csv", 5)]:
         Path(name).write_text("text,cough\n" + "a cough,1\n" * 300 + "a" * size + ",0\n")
@@ -486,6 +493,7 @@ def test_input_past_each_limit_is_refused_in_little_memory():
             "estimate lines.parquet": "limit is 5,000,000",
             "estimate cells.csv": "limit is 125,000,000",
             "estimate bytes.xlsx": "workbook is 200,000,000",
+            "estimate cells.xlsx": "10,000,000 cells",
             "estimate quoted.csv": "131,072 characters",
             "forecast small.csv --days 29": "28 days",
             "backtest small.csv --horizon 366": "365 days",
