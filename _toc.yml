@@ -19,6 +19,7 @@ parts:
       - file: notebooks/07_training_calf
       - file: notebooks/08_comparing_methods
       - file: notebooks/09_error_analysis
+      - file: notebooks/10_a_detector_to_deploy
   - caption: III. Practice
     chapters:
       - file: notebooks/11_from_posts_to_cases

@@ -117,7 +117,6 @@ def test_the_best_detector_is_quoted_in_its_8_bit_form(tmp_path):
     assert re.search(r"0\.987 \| <[^>]+>Met<", results)
     assert "our best detector 99%" in page("index", best=found.best, headline_figure=str)
     assert "0.111 and 0.987" in headline.describe(found)
-    assert "best detector" not in page("results", best=None)
 
 
 def test_a_figure_that_does_not_exist_stops_the_page():

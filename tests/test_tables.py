@@ -209,3 +209,9 @@ def test_posts_survive_writing_and_reading(tmp_path_factory, posts, with_id):
     path = tmp_path_factory.getbasetemp() / "posts.csv"
     write_table([frame[:1], frame[1:]], path)
     assert read_table(path, ["text"])["text"].tolist() == posts
+
+
+def test_a_line_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "in.csv").write_text("text\nfine\n" + "a" * 1_000_001)
+    with pytest.raises(InputError, match="line 3: the line is over 1,000,000"):
+        read_table(tmp_path / "in.csv", ["text"])

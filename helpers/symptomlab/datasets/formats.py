@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime, time
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from zipfile import ZipFile
 
 import numpy as np
@@ -27,6 +28,7 @@ MAX_WORKBOOK_CELLS = 10_000_000
 SAVE_AS_TEXT = "Save it as 'CSV UTF-8' or as xlsx."
 
 # A file of one column is split at a control character that text does not use.
+_MAX_LINE = 1_000_000
 _NO_SEPARATOR = "\x1f"
 _SEPARATORS = (_NO_SEPARATOR, ",", ";", "\t", "|")
 _CHUNK_CELLS = 200_000
@@ -50,7 +52,8 @@ def text_chunks(request: Request) -> Iterator[pd.DataFrame]:
     """Chunks of a delimited text file, indexed by the line on which each row starts."""
     path = request.path
     with path.open(encoding="utf-8-sig", newline="") as file:
-        top = list(islice(file, HEAD_ROWS))
+        lines = _bounded_lines(file, path)
+        top = list(islice(lines, HEAD_ROWS))
         if top and "\0" in top[0]:
             raise InputError(f"{path} is not UTF-8 text. {SAVE_AS_TEXT}")
         heads = {s: list(_records(top, s, path, forgiving=True)) for s in _SEPARATORS}
@@ -67,7 +70,7 @@ def text_chunks(request: Request) -> Iterator[pd.DataFrame]:
         below = readings[header.reading][header.position + 1 :]
         width = max(reach(names), min(len(names), max(map(reach, below), default=0)))
         records = _records(
-            chain(top[line - 1 :], file),
+            chain(top[line - 1 :], lines),
             separator,
             path,
             first_line=line,
@@ -78,6 +81,14 @@ def text_chunks(request: Request) -> Iterator[pd.DataFrame]:
         for chunk in _chunks(records, width, request):
             chunk.attrs["separator"] = separator
             yield chunk
+
+
+def _bounded_lines(file: TextIO, path: Path) -> Iterator[str]:
+    """The file's lines, of which one past the limit is refused without being read whole."""
+    for number, line in enumerate(iter(partial(file.readline, _MAX_LINE + 1), ""), start=1):
+        if len(line) > _MAX_LINE:
+            raise InputError(f"{path}, line {number}: the line is over {_MAX_LINE:,} characters.")
+        yield line
 
 
 def _records(

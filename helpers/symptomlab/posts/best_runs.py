@@ -90,7 +90,8 @@ def _run_step(
 
 
 def _ablation_plan() -> list[dict[str, Any]]:
-    plan, settings = [], {"encoder": SMALL_ENCODER, "learning_rate": 8e-5, "seed": 0}
+    plan: list[dict[str, Any]] = []
+    settings = {"encoder": SMALL_ENCODER, "learning_rate": 8e-5, "seed": 0}
     for step, changes in _STEPS.items():
         settings = settings | changes
         # A step with few posts gets more passes, or it would lose for want of steps alone.

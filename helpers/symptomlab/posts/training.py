@@ -57,7 +57,7 @@ def fine_tune(
     targets = _targets(posts, labels, [] if objective == "symptoms" else concepts)
     heads = {task: len(labels) if task == MAIN else int(t.max()) + 1 for task, t in targets.items()}
     torch.manual_seed(recipe.seed)
-    tokenizer, encoder = _pretrained(recipe.encoder)
+    tokenizer, encoder = load_encoder(recipe.encoder)
     network = Network(encoder, heads, objective == "fusion", recipe.pool_by_label).to(best_device())
     # Starting from each label's base rate saves the first steps from learning that most are 0.
     network.get_parameter(f"heads.{MAIN}.bias").data = targets[MAIN].mean(0).logit(1e-3)
@@ -212,7 +212,7 @@ def _targets(posts: pd.DataFrame, labels: Sequence[str], concepts: Sequence[str]
     return {task: torch.tensor(values, device=best_device()) for task, values in columns.items()}
 
 
-def _pretrained(name: str) -> tuple[Any, Any]:
+def load_encoder(name: str) -> tuple[Any, Any]:
     try:
         with quietly():
             options = {"trust_remote_code": False}

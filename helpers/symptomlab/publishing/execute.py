@@ -54,7 +54,7 @@ def execute_measured(path: Path, parameters: Mapping[str, Any]) -> tuple[Noteboo
     peak = None
 
     class Measured(_ThisPython):
-        async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:
+        async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
             nonlocal peak
             peak = _peak_memory_mb(getattr(self.provisioner, "pid", None))
             await super().shutdown_kernel(now, restart)

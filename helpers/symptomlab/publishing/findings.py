@@ -26,16 +26,14 @@ _CONTEXT = ["timing", "recovery", "uncertainty"]
 class Findings:
     ours: Figures
     paper: Figures
-    best: Figures | None
-    """The recorded row of the best detector's 8-bit form, if that run has been recorded."""
+    best: Figures
+    """The recorded row of the best detector's 8-bit form."""
 
 
 def load_findings(results: Path = FOLDER) -> Findings:
     """The figures in the folder of recorded `results`, beside the papers'."""
-    best = None
-    if (results / "posts_best.csv").exists():
-        best = load_results("posts_best", results).query("form == 'int8'").iloc[-1].to_dict()
-        best["encoder"] = short_name(best["encoder"])
+    best = load_results("posts_best", results).query("form == 'int8'").iloc[-1].to_dict()
+    best["encoder"] = short_name(best["encoder"])
     ours = _survey(results) | _kept(results) | _posts(results)
     return Findings(ours, _papers(), best)
 

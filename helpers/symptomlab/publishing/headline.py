@@ -59,7 +59,7 @@ def _detectors(findings: Findings) -> dict[str, Figures]:
         name: {score: findings.ours[score][method] for score in ("macro_f1", "flip_accuracy")}
         for name, method in (("Plain\nfine-tuning", "baseline"), ("Paper's\nmethod", "calf"))
     }
-    return detectors | ({"Our best\ndetector": findings.best} if findings.best else {})
+    return detectors | {"Our best\ndetector": findings.best}
 
 
 def _draw_errors(ax: Axes, errors: dict[str, float]) -> None:

@@ -39,9 +39,9 @@ def fetch_encoder(name: str) -> Path:
     """`encoder_folder`, after a download if need be."""
     if folder := encoder_folder(name):
         return folder
-    from symptomlab.posts.training import _pretrained
+    from symptomlab.posts.training import load_encoder
 
-    _pretrained(name)
+    load_encoder(name)
     if folder := encoder_folder(name):
         return folder
     raise InputError(f"{name} is not in Hugging Face's cache, even after loading it.")

@@ -10,6 +10,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyn
 from jinja2.sandbox import SandboxedEnvironment
 
 from symptomlab.errors import InputError
+from symptomlab.files import replacing
 from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 
 Messages = list[dict[str, str]]
@@ -87,6 +88,6 @@ def copy_prompts(folder: str | Path) -> None:
     """Write the prompts to `folder` for editing. None that is already there is replaced."""
     if there := [name for name in NAMES if Path(folder, f"{name}.txt").exists()]:
         raise InputError(f"{folder} already has {there[0]}.txt; name a new folder.")
-    Path(folder).mkdir(parents=True, exist_ok=True)
     for name in NAMES:
-        shutil.copyfile(FOLDER / f"{name}.txt", Path(folder, f"{name}.txt"))
+        with replacing(Path(folder, f"{name}.txt")) as draft:
+            shutil.copyfile(FOLDER / f"{name}.txt", draft)
