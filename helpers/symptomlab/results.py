@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -70,12 +70,13 @@ def record(
     with cluster(scheduler), _workers(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # if stopped
         # joblib runs a single job in this process, where the limit on threads would not hold.
+        local = None if on_cluster() else path.resolve()
         outcomes = Parallel(
             max(jobs, 2),
             pre_dispatch="2 * n_jobs" if on_cluster() else jobs,
             batch_size=1,
             return_as="generator_unordered",
-        )(delayed(_attempt)(experiment.run, settings) for settings in waiting if not errors)
+        )(delayed(_attempt)(experiment.run, settings, local) for settings in waiting if not errors)
         try:
             for settings, rows in tqdm(outcomes, experiment.name, len(waiting), unit="run"):
                 if isinstance(rows, Exception):
@@ -105,7 +106,7 @@ def _workers() -> AbstractContextManager:
 
 
 def _attempt(
-    run: Callable[..., pd.DataFrame], settings: dict[str, Any]
+    run: Callable[..., pd.DataFrame], settings: dict[str, Any], local: Path | None
 ) -> tuple[dict[str, Any], pd.DataFrame | Exception]:
     """A run's rows, or its error: joblib would raise that ahead of runs that are not yet saved."""
     with _ONE_AT_A_TIME:
@@ -121,7 +122,11 @@ def _attempt(
             "cpu_seconds": round(time.process_time() - started_cpu, 1),
         }
     rows = pd.DataFrame(settings, index=scores.index).join(scores)
-    return settings, rows.assign(**costs, hardware=_hardware(), format=FORMAT)
+    rows = rows.assign(**costs, hardware=_hardware(), format=FORMAT)
+    if local:  # if a worker here is killed, joblib drops the rows still on their way to the caller
+        with suppress(InputError, OSError):  # the caller tries again, and reports the failure
+            _save(local, settings, rows)
+    return settings, rows
 
 
 def _read_cells(path: Path) -> pd.DataFrame:

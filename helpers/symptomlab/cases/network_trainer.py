@@ -25,6 +25,9 @@ from symptomlab.cases.architectures import ARCHITECTURES
 
 import tensorflow as tf  # isort: skip  (after the import that quietens it)
 
+# Compiling again for each of a few padded sizes is meant, and nothing that a reader could mend.
+tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
+
 _EPOCHS_A_CALL = 25  # a compiled call cannot be interrupted
 _RATE, _BETA_1, _BETA_2, _EPSILON = 1e-3, 0.9, 0.999, 1e-7  # Adam's, as in Keras
 _BUILDING = Lock()
