@@ -25,7 +25,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     way = parser.add_mutually_exclusive_group()
     way.add_argument(
-        "--preset", choices=["best"], help="the strongest detector; takes half an hour"
+        "--preset", choices=["best"], help="the strongest detector; takes about half an hour"
     )
     way.add_argument(
         "--method", metavar="NAME", help="default: calf; with --data, your posts alone"
