@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from symptomlab.cli.options import add_scheduler
+from symptomlab.cli.options import add_full_precision, add_scheduler, names
 from symptomlab.errors import InputError
 from symptomlab.files import refuse_overwriting, replacing
 from symptomlab.posts.recipe import Recipe
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from symptomlab.posts.scoring import Classifier
 
 _TEXT_COLUMN = "the column of posts (default: text, tweet or post)"
-_FULL_PRECISION = "do not use the detector's quicker 8-bit copy"
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -44,11 +43,11 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     )
     source.add_argument("--data", type=Path, metavar="FILE", help="labelled posts of your own")
     parser.add_argument(
-        "--labels", type=_names, metavar="A,B", help="default: FILE's yes-or-no columns"
+        "--labels", type=names, metavar="A,B", help="default: FILE's yes-or-no columns"
     )
     parser.add_argument(
         "--concepts",
-        type=_names,
+        type=names,
         metavar="A,B",
         help="FILE's columns of attributes (default: any of the book's four)",
     )
@@ -70,7 +69,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--model", type=Path, required=True, metavar="DIR")
     parser.add_argument("--out", type=Path, required=True, metavar="CSV")
     parser.add_argument("--text-column", metavar="NAME", help=_TEXT_COLUMN)
-    parser.add_argument("--full-precision", action="store_true", help=_FULL_PRECISION)
+    add_full_precision(parser)
     add_scheduler(parser)
     parser.set_defaults(handler=_detect)
 
@@ -90,13 +89,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     questions.add_argument(
         "--wider", action="store_true", help="negation, figures of speech, typos and more"
     )
-    parser.add_argument("--full-precision", action="store_true", help=_FULL_PRECISION)
+    add_full_precision(parser)
     parser.add_argument("--report", type=Path, metavar="HTML", help="a page of the failing pairs")
     parser.set_defaults(handler=_audit)
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _train(arguments: argparse.Namespace) -> None:
@@ -146,13 +141,15 @@ def _books_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
 
 
 def _own_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
-    from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
+    from symptomlab.posts.best import BEST_MIXTURE
     from symptomlab.posts.methods import trained_method, training_posts
     from symptomlab.posts.reading import Labelled, read_labelled
 
     own = read_labelled(arguments.data, arguments.labels, arguments.concepts, arguments.text_column)
     if arguments.preset:
-        return arguments.preset, _with_best_mixture(own, arguments)
+        _refuse_unlabelled(own.labels + own.concepts, "The preset", "--preset")
+        posts = BEST_MIXTURE.posts(own.posts, own.posts[:0], arguments.seed)
+        return arguments.preset, replace(own, posts=posts)
     name = arguments.method or ("multitask" if own.concepts else "baseline")
     method = trained_method(name)
     learnt = own.labels if method.objective == "symptoms" else own.labels + own.concepts
@@ -161,24 +158,19 @@ def _own_posts(arguments: argparse.Namespace) -> tuple[str, "Labelled"]:
             f"{name} learns attributes, and {arguments.data} has none. Name them with --concepts, "
             "or add them with `symptomlab llm annotate`."
         )
-    if method.extra and (unknown := [c for c in learnt if c not in SYMPTOMS | CONCEPTS]):
-        raise InputError(
-            f"{name} adds the project's posts, which are not labelled for {unknown[0]}. "
-            "Leave out --method to train on your posts alone."
-        )
+    if method.extra:
+        _refuse_unlabelled(learnt, name, "--method")
     return name, Labelled(training_posts(name, own.posts, own.posts[:0]), own.labels, own.concepts)
 
 
-def _with_best_mixture(own: "Labelled", arguments: argparse.Namespace) -> "Labelled":
-    from symptomlab.posts.best import BEST_MIXTURE
+def _refuse_unlabelled(learnt: list[str], adder: str, option: str) -> None:
     from symptomlab.posts.concepts import CONCEPTS, SYMPTOMS
 
-    if unknown := [c for c in own.labels + own.concepts if c not in SYMPTOMS | CONCEPTS]:
+    if unknown := [column for column in learnt if column not in SYMPTOMS | CONCEPTS]:
         raise InputError(
-            f"The preset adds the project's posts, which are not labelled for {unknown[0]}. "
-            "Leave out --preset to train on your posts alone."
+            f"{adder} adds the project's posts, which are not labelled for {unknown[0]}. "
+            f"Leave out {option} to train on your posts alone."
         )
-    return replace(own, posts=BEST_MIXTURE.posts(own.posts, own.posts[:0], arguments.seed))
 
 
 def _detect(arguments: argparse.Namespace) -> None:

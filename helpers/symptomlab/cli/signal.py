@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from symptomlab.cli.options import add_full_precision, names
+
 _OPTIONS = (
     "model cases labels text_column date_column region_column date_order timezone "
     "cases_column cumulative new_counts decimal"
@@ -17,12 +19,10 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--model", type=Path, metavar="DIR", help="a detector, unless `detect` has scored FILE"
     )
-    parser.add_argument(
-        "--full-precision", action="store_true", help="do not use its quicker 8-bit copy"
-    )
+    add_full_precision(parser)
     parser.add_argument(
         "--labels",
-        type=lambda names: [name.strip() for name in names.split(",") if name.strip()],
+        type=names,
         metavar="A,B",
         help="the only labels to count (default: all)",
     )

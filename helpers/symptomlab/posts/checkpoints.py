@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
+from symptomlab.files import replacing
 from symptomlab.paths import cache_folder
 from symptomlab.posts.recipe import Recipe
 
@@ -45,18 +46,13 @@ class Checkpoint:
         return time.monotonic() - self._written >= SECONDS_BETWEEN
 
     def save(self, state: dict[str, Any]) -> None:
-        # The draft has a fixed name, so that one left by a killed run is overwritten, not piled up.
-        draft = self.path.with_suffix(".draft")
         try:
-            with draft.open("wb") as file:
+            with replacing(self.path) as draft, draft.open("wb") as file:
                 torch.save(state, file)
-            draft.replace(self.path)
         except RuntimeError as error:  # PyTorch's word for a write that failed
             raise OSError(
-                f"Could not keep the run's state in {draft.parent}. Is the disk full?"
+                f"Could not keep the run's state in {self.path.parent}. Is the disk full?"
             ) from error
-        finally:
-            draft.unlink(missing_ok=True)
         self._written = time.monotonic()
 
 
